@@ -1,0 +1,1 @@
+"""Particle sizes from electron micrographs."""

@@ -1,0 +1,1 @@
+"""Microscope files, scale bars and exports."""

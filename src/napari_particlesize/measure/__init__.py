@@ -1,0 +1,1 @@
+"""Edges, descriptors, statistics and scores."""

@@ -1,0 +1,1 @@
+"""Ways to find particles in an image."""

@@ -1,0 +1,1 @@
+"""One image from start to end, its edits, batches and the result folder."""
