@@ -1,0 +1,71 @@
+"""The images under File > Open Sample."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from napari_particlesize.core.calibration import Calibration
+from napari_particlesize.core.micrograph import Micrograph
+from napari_particlesize.core.particles import Particles
+from napari_particlesize.simulate.particles import Scene, simulate
+
+
+def _sample(scene: Scene, pixel_nm: float) -> tuple[Micrograph, Particles]:
+    image, truth = simulate(scene, seed=1)
+    pixels = (image * 190).round().clip(0, 255).astype(np.uint8)
+    calibration = Calibration(pixel_nm, pixel_nm, "metadata", "simulated")
+    return Micrograph(pixels, calibration=calibration), truth
+
+
+_SCENES = {
+    "spheres": (
+        Scene(
+            shape=(768, 768),
+            count=150,
+            kinds=("sphere",),
+            size=32,
+            spread=1.18,
+            cut_by_border=True,
+            contrast=0.6,
+            noise=0.05,
+            uneven=0.1,
+            texture=0.04,
+        ),
+        0.5,
+    ),
+    "rods-and-cubes": (
+        Scene(
+            shape=(768, 768),
+            count=90,
+            kinds=("rod", "cube", "hexagon"),
+            size=28,
+            cut_by_border=True,
+            noise=0.06,
+            uneven=0.1,
+            diffraction=0.2,
+            fringes=0.05,
+        ),
+        1.0,
+    ),
+    "touching-dark-field": (
+        Scene(
+            count=110,
+            size=26,
+            spread=1.15,
+            layout="touching",
+            gap=1.0,
+            mode="dark-field",
+            contrast=0.7,
+            noise=0.03,
+            dose=200,
+            uneven=0.08,
+        ),
+        0.25,
+    ),
+}
+
+SAMPLES: dict[str, Callable[[], tuple[Micrograph, Particles]]] = {
+    name: partial(_sample, scene, pixel_nm) for name, (scene, pixel_nm) in _SCENES.items()
+}
+"""Functions that return a calibrated image and its exact outlines, by name."""
