@@ -1,5 +1,6 @@
-"""Writing files so that a failure leaves the old one whole."""
+"""Atomic writes and checksums."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Iterator
@@ -19,3 +20,9 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def checksum(path: Path) -> str:
+    """Return a file's SHA-256."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -52,6 +52,7 @@ class Result:
     detection_limit_px: float = 0.0
     acquisition: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    provenance: dict[str, str] = field(default_factory=dict)
     corrected: bool = False
 
     @property

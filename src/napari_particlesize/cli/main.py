@@ -1,0 +1,37 @@
+"""The `particlesize` command. Each subcommand is imported only when it is called."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError
+
+from napari_particlesize.cli.console import complain
+from napari_particlesize.cli.view import view
+from napari_particlesize.core.errors import explain
+
+_COMMANDS = {
+    "info": "Say what a file holds, and its pixel size.",
+    "analyze": "Size the particles in files or folders, and write a result folder.",
+    "compare": "Compare samples, runs or manual measurements.",
+    "train": "Teach the detector from corrected images.",
+}
+
+app = App(name="particlesize", result_action="return_value")
+app.default(view)
+for _name, _help in _COMMANDS.items():
+    app.command(f"napari_particlesize.cli.{_name}:{_name}", name=_name, help=_help)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Exit with 0 for success, 1 if an input failed and 2 for a wrong call."""
+    try:
+        status = app(arguments, exit_on_error=False, suppress_keyboard_interrupt=False)
+    except CycloptsError:
+        status = 2
+    except KeyboardInterrupt:
+        complain("Cancelled.")
+        status = 130
+    except Exception as error:
+        complain(explain(error))
+        status = 1
+    sys.exit(status)

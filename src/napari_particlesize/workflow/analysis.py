@@ -1,0 +1,184 @@
+"""One image from its file to its result."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import shapely
+
+from napari_particlesize.core.arrays import Image
+from napari_particlesize.core.calibration import Calibration, length_nm
+from napari_particlesize.core.files import checksum
+from napari_particlesize.core.micrograph import Box, Micrograph
+from napari_particlesize.core.particles import Particles
+from napari_particlesize.core.progress import Progress, silent, span
+from napari_particlesize.core.raster import mean_intensities
+from napari_particlesize.core.recipe import Recipe
+from napari_particlesize.core.result import EdgeModel, Region, Result, pixel_box
+from napari_particlesize.io.printed import blank_annotations, read_printed
+from napari_particlesize.io.read import choose_channel, read
+from napari_particlesize.io.scale import resolve
+from napari_particlesize.measure import edges, occlusion
+
+METHODS: dict[str, tuple[str, tuple[str, ...]]] = {
+    "auto": ("napari_particlesize.methods.detector", ("detector",)),
+    "supported": ("napari_particlesize.methods.supported", ("detector",)),
+    "sam-grid": ("napari_particlesize.methods.sam_grid", ("sam_grid", "sam")),
+    "threshold": ("napari_particlesize.methods.threshold", ("threshold",)),
+}
+"""Each method's module, imported on use, and the recipe's sections that its `detect` takes."""
+
+_HIDDEN_BY_LETTERING = 0.02
+_MADE_OF_LETTERING = 0.7
+
+# What `decide_edge_model` detected on a first frame, for `analyze` to take over.
+_probed: WeakKeyDictionary[Micrograph, tuple[Any, Particles]] = WeakKeyDictionary()
+
+
+def open_image(path: Path, recipe: Recipe) -> Micrograph:
+    """Read the recipe's channel of a file, with what is printed on it and its pixel size."""
+    return calibrate(read_printed(choose_channel(read(path), recipe.channel)), recipe)
+
+
+def calibrate(micrograph: Micrograph, recipe: Recipe) -> Micrograph:
+    """Take the pixel size from the metadata, the recipe or the scale bar."""
+    typed_nm = length_nm(recipe.pixel_size) if recipe.pixel_size else None
+    return resolve(micrograph, typed_nm=typed_nm, override=recipe.override_metadata)
+
+
+def corrected_by(calibration: Calibration | None, factor: float) -> Calibration | None:
+    """Apply a reference standard's correction factor."""
+    if calibration is None:
+        return None
+    return replace(calibration, y_nm=calibration.y_nm * factor, x_nm=calibration.x_nm * factor)
+
+
+def picture(micrograph: Micrograph, frame: int = 0) -> Image:
+    """Return the frame that methods see: grey, without its data bar, and with lettering filled in."""
+    return blank_annotations(micrograph.grey(frame)[: micrograph.imaged_rows], micrograph.annotations)
+
+
+def empty_result(micrograph: Micrograph, recipe: Recipe, *, name: str = "") -> Result:
+    """Return the result of an image in which nothing has been looked for yet."""
+    source = micrograph.path.resolve() if micrograph.path else None
+    return Result(
+        name=name or (source.name if source else "image"),
+        shape=micrograph.shape,
+        frames=micrograph.frames,
+        calibration=corrected_by(micrograph.calibration, recipe.correction_factor),
+        correction_factor=recipe.correction_factor,
+        source=source,
+        checksum=checksum(source) if source else "",
+        channel=micrograph.channel,
+        imaged_rows=micrograph.imaged_rows,
+        annotations=micrograph.annotations,
+        acquisition=dict(micrograph.acquisition),
+        notes=micrograph.notes,
+    )
+
+
+def decide_edge_model(
+    micrographs: Iterable[Micrograph], recipe: Recipe, progress: Progress = silent
+) -> EdgeModel:
+    """Return the recipe's edge model; for `auto`, the one that fits these images' first frames together.
+
+    `analyze` reuses the detections when it is given the same `Micrograph` objects.
+    """
+    if recipe.edge_model != "auto":
+        return recipe.edge_model
+    evidence = []
+    for micrograph in micrographs:
+        image = picture(micrograph)
+        found = _detect(image, micrograph, recipe, progress)
+        _probed[micrograph] = (_detection_settings(recipe), found)
+        evidence.append(edges.edge_evidence(image, found))
+    return edges.choose_edge_model(evidence)
+
+
+def analyze(
+    micrograph: Micrograph,
+    recipe: Recipe,
+    *,
+    name: str = "",
+    frames: Sequence[int] | None = None,
+    start: Result | None = None,
+    progress: Progress = silent,
+) -> Result:
+    """Find and refine the particles of every frame, or of `frames`.
+
+    An `auto` edge model is decided on the first frame that has particles. `start` saves describing the
+    image again.
+    """
+    frames = range(micrograph.frames) if frames is None else frames
+    model: EdgeModel | None = None if recipe.edge_model == "auto" else recipe.edge_model
+    method = _method(recipe)
+    parts, regions = [], []
+    for done, frame in enumerate(frames):
+        step = span(progress, done / len(frames), (done + 1) / len(frames))
+        image = picture(micrograph, frame)
+        settings, found = _probed.pop(micrograph, (None, None)) if frame == 0 else (None, None)
+        if found is None or settings != _detection_settings(recipe):
+            found = _detect(image, micrograph, recipe, span(step, 0, 0.85))
+        if model is None and len(found):
+            model = edges.choose_edge_model([edges.edge_evidence(image, found)])
+        found = edges.refine(image, found, model or "none", progress=span(step, 0.85, 1))
+        parts.append(with_facts(image, found, micrograph.annotations).with_columns(frame=frame))
+        if recipe.method == "supported":
+            regions.append(Region("support", method.support_outline(image, found), frame))
+    particles = Particles.chain(parts)
+    return replace(
+        start or empty_result(micrograph, recipe, name=name),
+        particles=particles,
+        next_id=len(particles) + 1,
+        regions=tuple(regions),
+        analysed_frames=tuple(frames),
+        method=recipe.method,
+        edge_model=model,
+        detection_limit_px=method.DETECTION_LIMIT_PX,
+    )
+
+
+def with_facts(
+    image: Image, particles: Particles, annotations: Sequence[Box], *, neighbours: Particles | None = None
+) -> Particles:
+    """Record what the pixels say about final outlines: cut, hidden, and how bright."""
+    flagged = occlusion.flag(particles, image.shape, image=image, neighbours=neighbours)
+    hidden = _share_under(annotations, flagged) > _HIDDEN_BY_LETTERING
+    return flagged.with_columns(
+        occluded=flagged["occluded"] | (hidden & (flagged["origin"] != "drawn")),
+        mean_intensity=mean_intensities(image, flagged.outlines),
+    )
+
+
+def _method(recipe: Recipe) -> ModuleType:
+    return import_module(METHODS[recipe.method][0])
+
+
+def _sections(recipe: Recipe) -> list[Any]:
+    return [getattr(recipe, section) for section in METHODS[recipe.method][1]]
+
+
+def _detection_settings(recipe: Recipe) -> Any:
+    return recipe.method, _sections(recipe)
+
+
+def _detect(image: Image, micrograph: Micrograph, recipe: Recipe, progress: Progress) -> Particles:
+    progress(0, "Finding particles")
+    calibration = corrected_by(micrograph.calibration, recipe.correction_factor)
+    found = _method(recipe).detect(image, *_sections(recipe), calibration=calibration, progress=progress)
+    return found.where(_share_under(micrograph.annotations, found) < _MADE_OF_LETTERING)
+
+
+def _share_under(annotations: Sequence[Box], particles: Particles) -> np.ndarray:
+    """Return the share of each particle's area that lies under a scale bar or lettering."""
+    shares = np.zeros(len(particles))
+    printed = shapely.union_all([pixel_box(box) for box in annotations])
+    touched = shapely.intersects(particles.outlines, printed)
+    outlines = particles.outlines[touched]
+    shares[touched] = shapely.area(shapely.intersection(outlines, printed)) / shapely.area(outlines)
+    return shares

@@ -1,0 +1,67 @@
+"""The one owner of a user's work on an image, and its undo history."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from napari_particlesize.core.particles import Particles
+from napari_particlesize.core.result import Result
+
+_NOTHING = Particles.from_outlines()
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One undo step: rows that go, rows that come, and other fields of the result that change.
+
+    A row that changes is in both `before` and `after`.
+    """
+
+    before: Particles = _NOTHING
+    after: Particles = _NOTHING
+    fields: Mapping[str, Any] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(len(self.before) or len(self.after) or self.fields)
+
+
+class Document:
+    """Holds an image's current `Result`. That value is immutable, so a worker may keep it as a snapshot."""
+
+    def __init__(self, result: Result) -> None:
+        self.result = result
+        self.listeners: list[Callable[[Edit], None]] = []
+        self._undo: list[Edit] = []
+        self._redo: list[Edit] = []
+
+    def apply(self, edit: Edit, *, by_hand: bool = True) -> None:
+        """Make an edit. One made `by_hand` marks the result as corrected, which batches leave alone."""
+        if edit:
+            self._redo.clear()
+            self._make(
+                replace(edit, fields={**edit.fields, "corrected": True}) if by_hand else edit, self._undo
+            )
+
+    def undo(self) -> None:
+        if self._undo:
+            self._make(self._undo.pop(), self._redo)
+
+    def redo(self) -> None:
+        if self._redo:
+            self._make(self._redo.pop(), self._undo)
+
+    def _make(self, edit: Edit, history: list[Edit]) -> None:
+        old = self.result
+        particles = old.particles
+        if len(edit.before):
+            particles = particles.where(~np.isin(particles.ids, edit.before.ids))
+        if len(edit.after):
+            particles = Particles(Particles.concat([particles, edit.after]).table.sort_index())
+        # Undo leaves next_id where it is, so that no id is used twice.
+        next_id = max(old.next_id, int(edit.after.ids.max(initial=0)) + 1, edit.fields.get("next_id", 0))
+        self.result = replace(old, **{**edit.fields, "particles": particles, "next_id": next_id})
+        history.append(Edit(edit.after, edit.before, {name: getattr(old, name) for name in edit.fields}))
+        for listener in list(self.listeners):
+            listener(edit)

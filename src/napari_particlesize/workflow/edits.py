@@ -1,0 +1,249 @@
+"""Corrections. Each is a plain function from a frame to an `Edit`, and moves no other particle."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+import shapely
+from shapely import ops
+
+from napari_particlesize.core.arrays import Image, Ints, Labels
+from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.particles import Particles
+from napari_particlesize.core.prompt import Point
+from napari_particlesize.core.raster import draw_labels, trace_labels, trace_mask
+from napari_particlesize.core.result import EdgeModel, Result, pixel_box
+from napari_particlesize.measure import edges
+from napari_particlesize.workflow.analysis import with_facts
+from napari_particlesize.workflow.document import Edit
+
+_NEAR_PX = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One frame of a result, with its pixels."""
+
+    result: Result
+    index: int
+    image: Image
+
+    def near(self, geometry: Any, *, margin: float = _NEAR_PX) -> Particles:
+        """Return the particles in view whose bounding boxes come within `margin` of a geometry's."""
+        particles = self.result.particles
+        x0, y0, x1, y1 = shapely.total_bounds(geometry) + np.array([-1, -1, 1, 1]) * margin
+        left, top, right, bottom = shapely.bounds(shapes_of(particles)).T
+        close = (left <= x1) & (right >= x0) & (top <= y1) & (bottom >= y0)
+        return particles.where(close & (particles["frame"] == self.index) & ~particles["rejected"])
+
+    def labels(self, rows: slice, columns: slice) -> Labels:
+        """Draw a part of the label image."""
+        near = self.near(shapely.box(columns.start, rows.start, columns.stop, rows.stop), margin=1)
+        shape = (rows.stop - rows.start, columns.stop - columns.start)
+        return draw_labels(near.outlines, near.ids, shape, origin=(rows.start, columns.start))
+
+
+def shapes_of(particles: Particles) -> np.ndarray:
+    """Return each particle's outline, or its caliper line if that is all it has."""
+    return np.where(shapely.is_missing(particles["caliper"]), particles.outlines, particles["caliper"])
+
+
+def pick(frame: Frame, stroke: Sequence[Point], *, reach: float = 1.0) -> Ints:
+    """Return the id of the top particle within `reach` of a click, or the ids of all centres in a lasso."""
+    if len(stroke) > 2:
+        loop = shapely.make_valid(shapely.Polygon(stroke))
+        near = frame.near(loop)
+        return near.ids[shapely.intersects_xy(loop, near["x_px"], near["y_px"])]
+    point = shapely.Point(stroke[0])
+    near = frame.near(point, margin=reach)
+    distances = shapely.distance(shapes_of(near), point)
+    distances[shapely.is_empty(near.outlines) & (distances <= reach)] = 0
+    order = np.lexsort((shapely.area(near.outlines), distances))
+    return near.ids[order][distances[order] <= reach][:1]
+
+
+def reject(result: Result, ids: Iterable[int], *, rejected: bool = True) -> Edit:
+    """Reject particles, or take the rejection back. Their rows stay."""
+    rows = result.particles.with_ids(ids)
+    return Edit(rows, rows.with_columns(rejected=rejected))
+
+
+def add(frame: Frame, new: Particles, *, replacing: Particles | None = None) -> Edit:
+    """Add particles under new ids, in place of `replacing`."""
+    rows = new.renumbered(frame.result.next_id).with_columns(frame=frame.index)
+    return _rewrite(frame, Particles.from_outlines() if replacing is None else replacing, rows)
+
+
+def draw(frame: Frame, outline: Any) -> Edit:
+    """Add an outline exactly as it was drawn."""
+    outline = shapely.make_valid(outline, method="structure", keep_collapsed=False)
+    if outline.area < 1 or not outline.intersects(pixel_box((0, 0, *frame.result.imaged_shape[::-1]))):
+        raise ParticleSizeError("That outline holds no pixel of the picture: draw it again.")
+    return add(frame, Particles.from_outlines([outline], origin="drawn"))
+
+
+def caliper(frame: Frame, start: Point, end: Point) -> Edit:
+    """Add a size with no outline: the length of a line."""
+    line = shapely.LineString([start, end])
+    if line.length < 1:
+        raise ParticleSizeError("Drag the caliper from one side of the particle to the other.")
+    middle = {"x_px": line.centroid.x, "y_px": line.centroid.y}
+    row = Particles.from_outlines([shapely.Polygon()], origin="drawn", caliper=[line], **middle)
+    return Edit(after=row.renumbered(frame.result.next_id).with_columns(frame=frame.index))
+
+
+def ellipse(result: Result, start: Point, end: Point, rim: Point | None = None) -> Any:
+    """Return the ellipse with one axis from `start` to `end` and as wide as `rim` is far from it.
+
+    Without `rim` it is a circle. Both are true shapes on the specimen, also with non-square pixels.
+    """
+    scale = np.array([result.calibration.x_nm, result.calibration.y_nm] if result.calibration else [1, 1])
+    centre, along = np.add(start, end) / 2 * scale, np.subtract(end, start) / 2 * scale
+    across = np.array([-along[1], along[0]])
+    if rim is not None and along.any():
+        across = across * ((rim * scale - centre) @ across) / (along @ along)
+    angles = np.linspace(0, 2 * np.pi, 96, endpoint=False)[:, None]
+    same_area = np.sqrt(angles[1] / np.sin(angles[1]))
+    return shapely.Polygon((centre + same_area * (np.cos(angles) * along + np.sin(angles) * across)) / scale)
+
+
+def split(frame: Frame, stroke: Sequence[Point]) -> Edit:
+    """Cut every particle that a stroke crosses from side to side."""
+    line = shapely.LineString([*stroke, stroke[-1]])
+    near = frame.near(line)
+    crossed = near.where(shapely.crosses(line, near.outlines))
+    pieces = [[p for p in ops.split(outline, line).geoms if p.area >= 1] for outline in crossed.outlines]
+    cut = [len(p) > shapely.get_num_geometries(o) for p, o in zip(pieces, crossed.outlines, strict=True)]
+    if not any(cut):
+        raise ParticleSizeError("To split a particle, draw a stroke right across it.")
+    parts = [piece for group, was_cut in zip(pieces, cut, strict=True) if was_cut for piece in group]
+    return add(frame, Particles.from_outlines(parts, origin="drawn"), replacing=crossed.where(cut))
+
+
+def merge(frame: Frame, stroke: Sequence[Point]) -> Edit:
+    """Join the particles that a stroke passes over, closing narrow seams between them."""
+    line = shapely.LineString([*stroke, stroke[-1]])
+    near = frame.near(line)
+    parts = near.where(shapely.intersects(line, near.outlines))
+    if len(parts) < 2:
+        raise ParticleSizeError("To merge particles, draw a stroke from one into the other.")
+    union = shapely.union_all(parts.outlines)
+    seam = max(1.5, 0.05 * np.sqrt(union.area))
+    joined = union | union.buffer(seam).buffer(-seam)
+    return add(frame, Particles.from_outlines([joined], origin="drawn"), replacing=parts)
+
+
+def paint(frame: Frame, painted: Labels, corner: tuple[int, int]) -> Edit:
+    """Adopt a brush or eraser stroke; `painted` is the part of the labels that starts at (row, column).
+
+    The painted particle gains every painted pixel, and those it was painted over lose them. A value
+    that is no particle in view makes a new one. A particle that is erased whole is rejected.
+    """
+    shown = frame.labels(*(slice(at, at + side) for at, side in zip(corner, painted.shape, strict=True)))
+    changed = shown != painted
+    gaining = np.setdiff1d(painted[changed], [0])
+    touched = frame.result.particles.with_ids(np.union1d(gaining, shown[changed]))
+    touched = touched.where((touched["frame"] == frame.index) & ~touched["rejected"])
+    y, x = np.nonzero(changed)
+    y, x, values = y + corner[0], x + corner[1], painted[changed]
+    outlines = [
+        _repainted(o, x, y, values == id_) for id_, o in zip(touched.ids, touched.outlines, strict=True)
+    ]
+    gone = shapely.is_empty(np.array(outlines, dtype=object))
+    kept = touched.with_outlines(np.where(gone, touched.outlines, np.array(outlines, dtype=object)))
+    kept = kept.with_columns(origin="drawn", refined_share=0.0, confidence=np.nan, rejected=gone)
+    fresh = np.setdiff1d(gaining, touched.ids)
+    new = Particles.from_outlines(
+        [_repainted(shapely.Polygon(), x, y, values == value) for value in fresh],
+        origin="drawn",
+        frame=frame.index,
+    )
+    return _rewrite(frame, touched, Particles.concat([kept, new.renumbered(frame.result.next_id)]))
+
+
+def import_labels(frame: Frame, labels: np.ndarray) -> Particles:
+    """Outline a label image pixel for pixel, under its own ids."""
+    ids, outlines = trace_labels(labels)
+    drawn = Particles.from_outlines(outlines, ids=ids, origin="drawn", frame=frame.index)
+    return with_facts(frame.image, drawn, frame.result.annotations)
+
+
+def refined(frame: Frame, prompted: Particles, model: EdgeModel | None) -> tuple[Particles, EdgeModel | None]:
+    """Move prompted outlines to the edge, deciding the edge model from them if there is none yet."""
+    if not len(prompted):
+        return prompted, model
+    model = model or edges.choose_edge_model([edges.edge_evidence(frame.image, prompted)])
+    near = frame.near(prompted.outlines)
+    neighbours = near.where(~_repeated(near, prompted))
+    return edges.refine(frame.image, prompted, model, neighbours=neighbours), model
+
+
+def accept(frame: Frame, prompted: Particles, model: EdgeModel | None) -> Edit:
+    """Add prompted particles. They replace older outlines of the same particles, so none counts twice."""
+    near = frame.near(prompted.outlines)
+    edit = add(frame, prompted, replacing=near.where(_repeated(near, prompted)))
+    return Edit(edit.before, edit.after, {} if frame.result.edge_model else {"edge_model": model})
+
+
+def adopt(result: Result, found: Result) -> Edit:
+    """Take a method's result for the frames that it covers, and keep every correction.
+
+    What the user prompted, drew or rejected stays, and the method's version of it is dropped.
+    """
+    old = result.particles
+    again = np.isin(old["frame"], found.analysed_frames)
+    by_hand = (old["origin"] != "found") | old["rejected"]
+    corrections = old.where(again & by_hand)
+    repeats = np.zeros(len(found.particles), bool)
+    for frame in np.unique(corrections["frame"]):
+        here = found.particles["frame"] == frame
+        repeats[here] = _repeated(
+            found.particles.where(here), corrections.where(corrections["frame"] == frame)
+        )
+    regions = [r for r in result.regions if r.role != "support" or r.frame not in found.analysed_frames]
+    changes = {
+        "method": found.method,
+        "edge_model": found.edge_model or result.edge_model,
+        "detection_limit_px": found.detection_limit_px,
+        "analysed_frames": tuple(sorted({*result.analysed_frames, *found.analysed_frames})),
+        "regions": (*regions, *found.regions),
+    }
+    new = found.particles.where(~repeats).renumbered(result.next_id)
+    return Edit(old.where(again & ~by_hand), new, changes)
+
+
+def restore(result: Result, other: Result) -> Edit:
+    """Replace all of a result by another one of the same image."""
+    names = {field.name for field in fields(Result)} - {"particles"}
+    return Edit(result.particles, other.particles, {name: getattr(other, name) for name in names})
+
+
+def _rewrite(frame: Frame, before: Particles, after: Particles) -> Edit:
+    if not len(after):
+        return Edit(before)
+    near = frame.near(after.outlines)
+    neighbours = near.where(~np.isin(near.ids, before.ids))
+    return Edit(before, with_facts(frame.image, after, frame.result.annotations, neighbours=neighbours))
+
+
+def _repainted(outline: Any, x: Ints, y: Ints, on: np.ndarray) -> Any:
+    """Return an outline with the pixels (x, y) turned `on` or off."""
+    bounds = shapely.total_bounds([outline, shapely.box(x.min(), y.min(), x.max(), y.max())])
+    (left, top), (right, bottom) = np.floor(bounds[:2]).astype(int), np.ceil(bounds[2:]).astype(int) + 1
+    mask = draw_labels(np.array([outline]), [1], (bottom - top, right - left), origin=(top, left)) > 0
+    mask[y - top, x - left] = on
+    return trace_mask(mask, origin=(top, left))
+
+
+def _repeated(these: Particles, those: Particles) -> np.ndarray:
+    """Say which of `these` outline the same thing as one of `those`, or a fair part of it, or hold one."""
+    a, b = shapely.STRtree(shapes_of(those)).query(these.outlines, predicate="intersects")
+    ours, theirs = these.outlines[a], shapes_of(those)[b]
+    shared = shapely.intersection(ours, theirs)
+    smaller, larger = np.sort([shapely.area(ours), shapely.area(theirs)], axis=0)
+    same = (shapely.area(shared) > 0.6 * smaller) & (smaller > 0.1 * larger)
+    # A caliper has measured the particle that most of it lies across.
+    across = np.maximum(shapely.length(theirs), np.sqrt(shapely.area(ours)))
+    same |= (smaller == 0) & (shapely.length(shared) > 0.6 * across)
+    return np.isin(np.arange(len(these)), a[same])

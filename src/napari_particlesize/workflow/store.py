@@ -1,0 +1,128 @@
+"""One image's folder: `outlines.geojson`, which is authoritative, and `labels.tif`, drawn from it."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import shapely
+from shapely.errors import ShapelyError
+from shapely.geometry import mapping, shape
+
+from napari_particlesize.core.arrays import Labels
+from napari_particlesize.core.calibration import Calibration
+from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.files import replacing
+from napari_particlesize.core.particles import Particles
+from napari_particlesize.core.raster import draw_labels
+from napari_particlesize.core.result import Region, Result
+from napari_particlesize.io.tiff_out import write_tiff
+
+FORMAT = 1
+OUTLINES = "outlines.geojson"
+LABELS = "labels.tif"
+
+
+def write_result(result: Result, image_folder: Path) -> None:
+    """Write an image's outlines, then its labels."""
+    write_outlines(result, image_folder / OUTLINES)
+    write_labels(result, image_folder / LABELS)
+
+
+def read_result(image_folder: Path) -> Result:
+    return read_outlines(image_folder / OUTLINES)
+
+
+def frame_labels(result: Result, frame: int) -> Labels:
+    """Draw every particle of a frame that the user has not rejected."""
+    particles = result.particles
+    shown = (particles["frame"] == frame) & ~particles["rejected"]
+    return draw_labels(particles.outlines[shown], particles.ids[shown], result.shape)
+
+
+def write_labels(result: Result, path: Path) -> None:
+    frames: Iterator[Labels] = (frame_labels(result, frame) for frame in range(result.frames))
+    write_tiff(path, frames if result.frames > 1 else next(frames), result.calibration)
+
+
+def write_outlines(result: Result, path: Path) -> None:
+    """Write all of a result as GeoJSON, one particle a line. Every number reads back exactly."""
+    table = result.particles.table
+    values = table.drop(columns=["outline", "caliper"])
+    geometries = table["caliper"].where(table["caliper"].notna(), table["outline"]).to_numpy()
+    rows = values.astype(object).where(values.notna(), None).itertuples()
+    features = (
+        f'{{"type":"Feature","id":{row[0]},"properties":{_dumps(dict(zip(values, row[1:], strict=True)))},'
+        f'"geometry":{"null" if geometry.is_empty else shapely.to_geojson(geometry)}}}'
+        for row, geometry in zip(rows, geometries, strict=True)
+    )
+    header = _header(result, path.parent) | {"columns": values.dtypes.astype(str).to_dict()}
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:
+        file.write(f'{{"type":"FeatureCollection","particlesize":{_dumps(header)},\n"features":[')
+        file.writelines(f"{',' if index else ''}\n{feature}" for index, feature in enumerate(features))
+        file.write("\n]}\n")
+
+
+def read_outlines(path: Path) -> Result:
+    try:
+        collection = json.loads(path.read_bytes())
+        header = collection["particlesize"]
+        if header["format"] > FORMAT:
+            raise ParticleSizeError(f"{path} was saved by a newer napari-particlesize: update the plugin.")
+        return _result(header, _particles(collection["features"], header["columns"]), path.parent)
+    except (ValueError, LookupError, TypeError, AttributeError, ShapelyError) as error:
+        raise ParticleSizeError(f"{path} is damaged ({error!r}): restore it from a backup.") from error
+
+
+def _dumps(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False, default=lambda scalar: scalar.item())
+
+
+def _header(result: Result, folder: Path) -> dict[str, Any]:
+    header = {"format": FORMAT} | {f.name: getattr(result, f.name) for f in fields(result)}
+    del header["particles"]
+    relative = None
+    if result.source:
+        with suppress(ValueError):  # Windows has no relative path to another drive.
+            relative = Path(os.path.relpath(result.source, folder.resolve())).as_posix()
+    return header | {
+        "calibration": result.calibration and asdict(result.calibration),
+        "source": result.source and result.source.as_posix(),
+        "source_relative": relative,
+        "regions": [
+            {"role": r.role, "frame": r.frame, "outline": mapping(r.outline)} for r in result.regions
+        ],
+    }
+
+
+def _result(header: dict[str, Any], particles: Particles, folder: Path) -> Result:
+    values = {f.name: header[f.name] for f in fields(Result) if f.name in header}
+    values = {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
+    source = Path(header["source"]) if header["source"] else None
+    # Images and results that were moved together still find each other.
+    if source and not source.exists() and (relative := header["source_relative"]):
+        moved = (folder / relative).resolve()
+        source = moved if moved.exists() else source
+    values |= {
+        "source": source,
+        "calibration": header["calibration"] and Calibration(**header["calibration"]),
+        "annotations": tuple(map(tuple, header["annotations"])),
+        "regions": tuple(Region(r["role"], shape(r["outline"]), r["frame"]) for r in header["regions"]),
+    }
+    return Result(particles=particles, **values)
+
+
+def _particles(features: list[dict[str, Any]], dtypes: dict[str, str]) -> Particles:
+    geometries = [shape(f["geometry"]) if f["geometry"] else shapely.Polygon() for f in features]
+    calipers = [g if isinstance(g, shapely.LineString) else None for g in geometries]
+    values = pd.DataFrame([f["properties"] for f in features], columns=list(dtypes)).astype(dtypes)
+    return Particles.from_outlines(
+        (g if line is None else shapely.Polygon() for g, line in zip(geometries, calipers, strict=True)),
+        ids=[f["id"] for f in features],
+        caliper=pd.Series(calipers, dtype=object).to_numpy(),
+        **{name: column.array for name, column in values.items()},
+    )
