@@ -1,0 +1,121 @@
+"""The pixels that a format hands over, and the checks that come before loading them."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.io.formats.header import Header
+
+LARGEST_SIDE = 32_768
+"""A frame may hold as many pixels as a square of this side."""
+
+
+class Refused(ParticleSizeError):
+    """A file that cannot be sized; the message holds its name and the cause."""
+
+    def __init__(
+        self, message: str, kind: Literal["reciprocal", "not-an-image", "unreadable"] = "unreadable"
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """One picture or stack in a file, with axes as in `Micrograph.data`."""
+
+    data: Any
+    header: Header = field(default_factory=Header)
+    channel: str = ""
+    rgb: bool = False
+
+
+class LazyStack:
+    """An array whose frames are read when indexed. It keeps no file open, and can be pickled."""
+
+    def __init__(self, path: Path, read: Callable[[int], np.ndarray], frames: int) -> None:
+        self._path, self._read = path, read
+        first = read(0)
+        self.shape, self.dtype = (frames, *first.shape), first.dtype
+        self.ndim, self.size = len(self.shape), math.prod(self.shape)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, key: Any) -> np.ndarray:
+        key = key if isinstance(key, tuple) else (key,)
+        if not key or key[0] is Ellipsis or key[0] is None:
+            return self[:][key]
+        chosen = np.arange(len(self))[key[0]]
+        with reading(self._path):
+            if chosen.ndim == 0:
+                return self._read(int(chosen))[key[1:]]
+            frames = np.empty((len(chosen), *self.shape[1:]), self.dtype)
+            for frame, index in zip(frames, chosen, strict=True):
+                frame[...] = self._read(int(index))
+        return frames[(slice(None), *key[1:])]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self[:], dtype)
+
+
+def load(path: Path, read: Callable[[int], np.ndarray], frames: int) -> Any:
+    """Return a lone frame as an array, and several as a lazy stack."""
+    return read(0) if frames == 1 else LazyStack(path, read, frames)
+
+
+def raw_frames(path: Path, offsets: Sequence[int], shape: Sequence[int], dtype: Any) -> Callable:
+    """Return a function that reads the uncompressed frame at each byte offset."""
+    check_size(path, *shape[:2])
+    check_whole(path, offsets[-1] + math.prod(shape) * np.dtype(dtype).itemsize)
+    return partial(_raw_frame, path, offsets, tuple(shape), np.dtype(dtype))
+
+
+def packed_offsets(start: int, frames: int, shape: Sequence[int], dtype: Any) -> range:
+    """Return the byte offsets of frames that follow each other with no gap."""
+    step = math.prod(shape) * np.dtype(dtype).itemsize
+    return range(start, start + frames * step, step)
+
+
+def check_size(path: Path, rows: int, columns: int) -> None:
+    """Refuse a frame that is empty or past the limit."""
+    if min(rows, columns) < 1:
+        raise Refused(f"{path.name} holds no pixels: export it again from the microscope.")
+    if int(rows) * int(columns) > LARGEST_SIDE**2:
+        raise Refused(
+            f"{path.name} claims {columns:,} × {rows:,} pixels, more than the limit of "
+            f"{LARGEST_SIDE:,} × {LARGEST_SIDE:,}: cut it into tiles, or copy it again if it is damaged."
+        )
+
+
+def check_whole(path: Path, needed: int) -> None:
+    """Refuse a file that ends before the `needed` bytes."""
+    if (size := path.stat().st_size) < needed:
+        raise Refused(f"{path.name} is truncated ({size:,} of at least {needed:,} bytes): copy it again.")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn whatever a parser raises on a bad file into a refusal that names it."""
+    try:
+        yield
+    except (ParticleSizeError, MemoryError):
+        raise
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        name = Path(error.filename or path).name
+        raise Refused(f"{name} cannot be opened ({error.strerror}): check the name and the drive.") from error
+    except Exception as error:
+        detail = " ".join(str(error).split())[:120] or type(error).__name__
+        raise Refused(f"{path.name} is truncated or damaged ({detail}): copy it again.") from error
+
+
+def _raw_frame(path: Path, offsets: Sequence[int], shape: tuple, dtype: np.dtype, index: int) -> np.ndarray:
+    frame = np.fromfile(path, dtype, math.prod(shape), offset=offsets[index]).reshape(shape)
+    return frame.astype(dtype.newbyteorder("="), copy=False)

@@ -1,0 +1,87 @@
+"""FEI TIA: `name_1.ser`, `name_2.ser`, ... hold the pixels, and `name.emi` describes them."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+from rsciio.tia._api import get_data_dtype_list, get_header_dtype_list, guess_record_by
+
+from napari_particlesize.io.formats.dataset import Dataset, Refused, check_whole, load, raw_frames
+from napari_particlesize.io.formats.header import Header, number, tilt
+
+_SER_NAME = re.compile(r"(?P<stem>.*)_(?P<index>\d+)\.ser", re.IGNORECASE)
+
+
+def emi_stem(path: Path) -> str | None:
+    """Return the stem of the .emi that a .ser of this name belongs to."""
+    match = _SER_NAME.fullmatch(path.name)
+    return match["stem"] if match else None
+
+
+def datasets(path: Path) -> Iterator[Dataset]:
+    if path.suffix.lower() == ".ser":
+        stem, series = emi_stem(path), [path]
+        emi = next((p for s in (".emi", ".EMI") if (p := path.with_name(f"{stem}{s}")).is_file()), None)
+    else:
+        emi, series = path, sorted((p for p in path.parent.iterdir() if emi_stem(p) == path.stem), key=_index)
+        if not series:
+            raise Refused(f"{path.name} holds no pixels itself: put {path.stem}_1.ser in the same folder.")
+    text = emi.read_bytes() if emi else b""
+    objects = re.findall(rb"<ObjectInfo>.*?</ObjectInfo>", text, re.DOTALL)
+    detectors = re.findall(rb"(?:Acquire|Preview|Search) ([\w -]{1,20}) Scanning Display", text)
+    for ser in series:
+        index = _index(ser)
+        fields = _fields(objects[index]) if index < len(objects) else {}
+        channel = (
+            detectors[index].decode() if index < len(detectors) == len(objects) else f"image {index + 1}"
+        )
+        yield from _series(ser, fields, channel)
+
+
+def _series(path: Path, fields: dict[str, str], channel: str) -> Iterator[Dataset]:
+    # The library's reader loads every frame; its record layouts let us read one at a time.
+    with path.open("rb") as file:
+        head = np.fromfile(file, get_header_dtype_list(file), 1)[0]
+        frames = int(head["ValidNumberElements"])
+        if guess_record_by(head["DataTypeID"]) != "image" or not frames:
+            return
+        check_whole(path, int(head["OffsetArrayOffset"]) + 4 * frames)
+        file.seek(head["OffsetArrayOffset"])
+        starts = np.fromfile(file, head.dtype["OffsetArrayOffset"], frames).tolist()
+        (*layout, (_, (dtype, _))), (columns, rows) = get_data_dtype_list(file, starts[0], "image")
+        file.seek(starts[0])
+        element = np.fromfile(file, layout, 1)[0]
+    if np.dtype(dtype).kind == "c":
+        return
+    y, x = (abs(float(element[f"CalibrationDelta{axis}"])) for axis in "YX")
+    # The file names no unit. Images have under 1e-3 m a pixel, patterns over 1e3 /m, and 1 means unknown.
+    header = Header(
+        "TIA calibration",
+        *((y * 1e9, x * 1e9) if x < 1e-3 else (None, None)),
+        reciprocal=x > 1e3 or ("Diffraction" in fields.get("Mode", "") and "STEM" not in fields["Mode"]),
+        instrument=fields.get("Microscope", "").removeprefix("Microscope "),
+        kilovolts=number(fields.get("High tension")),
+        magnification=number(fields.get("Magnification")),
+        tilt_degrees=tilt(fields.get("Stage A"), fields.get("Stage B")),
+    )
+    read = raw_frames(path, [start + element.nbytes for start in starts], (rows, columns), dtype)
+    yield Dataset(load(path, partial(_top_first, read), frames), header, channel)
+
+
+def _index(ser: Path) -> int:
+    match = _SER_NAME.fullmatch(ser.name)
+    return max(int(match["index"]) - 1, 0) if match else 0
+
+
+def _fields(xml: bytes) -> dict[str, str]:
+    entries = ElementTree.fromstring(xml.decode(errors="replace")).iterfind(
+        "ExperimentalDescription/Root/Data"
+    )
+    return {entry.findtext("Label", ""): entry.findtext("Value", "").strip() for entry in entries}
+
+
+def _top_first(read: Callable[[int], np.ndarray], index: int) -> np.ndarray:
+    return read(index)[::-1]
