@@ -1,0 +1,164 @@
+"""Fine-tuning on the user's outlines, and a fair test of whether it helped."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import shapely
+import torch
+
+from napari_particlesize.core.arrays import Image, Mask, Outlines
+from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.particles import Particles
+from napari_particlesize.core.progress import Progress, silent, span
+from napari_particlesize.core.raster import draw_labels
+from napari_particlesize.core.settings.detector import DetectorSettings
+from napari_particlesize.measure.scores import f1, match_outlines
+from napari_particlesize.methods.detector.find import find
+from napari_particlesize.methods.teach.crops import Example
+from napari_particlesize.methods.teach.steps import batch, loss
+from napari_particlesize.models.detector import Model, load
+from napari_particlesize.models.device import choose_device
+
+MOST_IMAGES = 20
+FEWEST_PARTICLES = 4
+STEPS = 240
+
+_TESTED_SHARE = 0.25
+_VIEWS = ((96, 10), (128, 6), (64, 20), (192, 3))
+_TAUGHT = ("stem", "stages.0", "stages.1", "rises", "head")
+_RATE = 6e-4
+
+
+@dataclass(frozen=True)
+class Report:
+    """F1 before and after, on `tested` particles that were not among the `trained` ones.
+
+    If teaching did not help, `improved` is false and the model file changes nothing.
+    """
+
+    before: float
+    after: float
+    tested: int
+    trained: int
+    improved: bool
+    path: Path
+
+    def __str__(self) -> str:
+        test = f"the {self.tested} particles kept out of teaching"
+        if self.improved:
+            return f"F1 on {test}: {self.before:.2f} before, {self.after:.2f} after. Saved {self.path}."
+        return (
+            f"Teaching did not better the F1 of {self.before:.2f} on {test}, so {self.path} changes nothing."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Lesson:
+    """An image whose strip beyond `cut`, along its longer side, is kept for the test."""
+
+    image: Image
+    outlines: Outlines
+    axis: int
+    cut: float
+
+    @classmethod
+    def of(cls, image: Image, particles: Particles) -> _Lesson:
+        outlines = particles.outlines[~particles["rejected"] & (shapely.area(particles.outlines) > 0)]
+        axis = int(image.shape[0] > image.shape[1])
+        at = np.sort(_centres(outlines)[:, axis])
+        if len(at) < 2:
+            return cls(image, outlines, axis, np.inf)
+        tested = max(1, round(_TESTED_SHARE * len(at)))
+        return cls(image, outlines, axis, (at[-tested - 1] + at[-tested]) / 2)
+
+    def in_test(self, outlines: Outlines) -> Mask:
+        return _centres(outlines)[:, self.axis] > self.cut
+
+    def example(self, supported: bool) -> Example:
+        shape = self.image.shape[0], self.image.shape[1]
+        labels = draw_labels(self.outlines, np.arange(1, len(self.outlines) + 1), shape)
+        strip = np.indices(shape, sparse=True)[1 - self.axis] > self.cut
+        withheld = np.where(labels > 0, np.r_[False, self.in_test(self.outlines)][labels], strip)
+        labels[withheld] = 0
+        trust = (~withheld).astype(np.float32)
+        return Example.of(self.image, labels, heads=(not supported, supported), trust=trust, faint=True)
+
+
+def teach(
+    examples: Sequence[tuple[Image, Particles]],
+    out: Path,
+    *,
+    supported: bool = False,
+    steps: int = STEPS,
+    progress: Progress = silent,
+) -> Report:
+    """Adapt the shipped model to images in which every particle is outlined, and write the change to `out`.
+
+    Rejected particles count as background. `supported` teaches the method for particles on a support.
+    """
+    if len(examples) > MOST_IMAGES:
+        raise ParticleSizeError(
+            f"Teach takes at most {MOST_IMAGES} images, not {len(examples)}: choose fewer."
+        )
+    lessons = [_Lesson.of(*example) for example in examples]
+    total = sum(len(lesson.outlines) for lesson in lessons)
+    tested = sum(int(lesson.in_test(lesson.outlines).sum()) for lesson in lessons)
+    if total < FEWEST_PARTICLES or not tested:
+        raise ParticleSizeError(
+            f"Teach needs {FEWEST_PARTICLES} or more outlined particles, two of them in one image: add an image."
+        )
+    shipped = load()
+    before = _scores(shipped, lessons, supported, span(progress, 0, 0.07))
+    taught = _tuned(
+        shipped, [lesson.example(supported) for lesson in lessons], steps, span(progress, 0.07, 0.93)
+    )
+    after = _scores(taught, lessons, supported, span(progress, 0.93, 1))
+    # The test decides; where it is level, the rest of the images do.
+    improved = after > before
+    (taught if improved else shipped).write(out, beyond=shipped)
+    return Report(before[0], max(before, after)[0], tested, total - tested, improved, out)
+
+
+def _tuned(model: Model, examples: list[Example], steps: int, progress: Progress) -> Model:
+    device = choose_device(model.device)
+    # In evaluation mode the normalisations keep the statistics of the many images they were trained on.
+    network = model.network().eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    for name, parameter in network.named_parameters():
+        parameter.requires_grad_(name.startswith(_TAUGHT))
+    optimiser = torch.optim.Adam([p for p in network.parameters() if p.requires_grad], betas=(0.9, 0.99))
+    rng = np.random.default_rng(0)
+    for step in range(steps):
+        progress(step / steps, "Teaching")
+        optimiser.param_groups[0]["lr"] = _RATE * min((step + 1) / 10, 1, 2 * (1 - step / steps))
+        parts = batch(
+            lambda: examples[rng.integers(len(examples))], *_VIEWS[step % len(_VIEWS)], rng, strength=0.5
+        )
+        pictures, answers, heads = (part.to(device) for part in parts)
+        optimiser.zero_grad()
+        loss(network(pictures), answers, heads).backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
+        optimiser.step()
+    return model.with_network(network)
+
+
+def _scores(model: Model, lessons: list[_Lesson], supported: bool, progress: Progress) -> tuple[float, float]:
+    """Return F1 on the parts kept for the test, and on the whole images."""
+    test, whole = np.zeros((2, 3), int)
+    floor = DetectorSettings().min_confidence
+    for done, lesson in enumerate(lessons):
+        progress(done / len(lessons), "Scoring")
+        found = find(lesson.image, model, supported=supported, min_confidence=floor).outlines
+        rows, columns = match_outlines(found, lesson.outlines)
+        held = lesson.in_test(lesson.outlines)
+        hits = held[columns].sum()
+        test += hits, hits + lesson.in_test(np.delete(found, rows)).sum(), held.sum()
+        whole += len(rows), len(found), len(lesson.outlines)
+    return f1(*test.tolist()), f1(*whole.tolist())
+
+
+def _centres(outlines: Outlines) -> np.ndarray:
+    return shapely.get_coordinates(shapely.centroid(outlines))

@@ -1,0 +1,76 @@
+"""The public data sets, and how they are split."""
+
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import imageio.v3 as imageio
+import numpy as np
+import pandas as pd
+from scipy import ndimage
+
+from napari_particlesize.core.arrays import Floats, Image, Labels
+from napari_particlesize.core.micrograph import Micrograph
+from napari_particlesize.methods.teach.crops import Example, depths
+
+EMPS_MARGIN_PX = 1.3
+"""How far EMPS's outlines lie outside the half-contrast edge."""
+
+CATALYST_SPLITS = {
+    "train": ("Pt", "PtC", "PtW", "Pt_carbon"),
+    "design": ("Pd", "Pd_alumina"),
+    "validation": ("Cu", "Pd_silica"),
+}
+
+
+def grey(path: Path) -> Image:
+    pixels = imageio.imread(path)
+    return Micrograph(pixels, rgb=pixels.ndim == 3).grey()
+
+
+def emps(data: Path, split: str) -> Iterator[tuple[str, Image, Labels]]:
+    """Yield the images of `train`, `design` (a sixth of the train split's papers) or `validation`."""
+    for row in pd.read_csv(data / "emps/index.csv", dtype=str).itertuples():
+        design = row.split == "train" and zlib.crc32(row.doi.encode()) % 6 == 0
+        if split == ("design" if design else row.split):
+            labels = imageio.imread(data / f"emps/labels/{row.id}.png").astype(np.int32)
+            yield row.id, grey(data / f"emps/images/{row.id}.png"), labels
+
+
+def catalysts(data: Path, split: str) -> Iterator[tuple[str, Image, Floats]]:
+    """Yield the images of a split's materials, with their boxes as (x0, y0, x1, y1)."""
+    for name, rows in pd.read_csv(data / "catalysts/boxes.csv").groupby("image"):
+        if Path(name).stem.rstrip("0123456789") in CATALYST_SPLITS[split]:
+            boxes = rows.query("x1 > x0 and y1 > y0")[["x0", "y0", "x1", "y1"]].to_numpy()
+            yield name, grey(data / "catalysts/images" / name), boxes
+
+
+def emps_example(image: Image, labels: Labels) -> Example:
+    """Shrink the outlines to the half-contrast edge, except where two particles touch."""
+    margin = np.minimum(EMPS_MARGIN_PX, 0.12 * depths(labels)[2])[labels]
+    inside = (ndimage.distance_transform_edt(labels > 0) - margin).clip(0, 1)
+    return Example.of(image, np.where(inside >= 0.5, labels, 0), heads=(True, False), inside=inside)
+
+
+def catalyst_example(image: Image, boxes: Floats) -> Example:
+    """Turn each loose box into the ellipse at half contrast, whose exact edge is hardly trusted."""
+    labels = np.zeros(image.shape, np.int32)
+    nearest = np.full(image.shape, np.inf, np.float32)
+    for label, (x0, y0, x1, y1) in enumerate(boxes, 1):
+        width, height = x1 - x0, y1 - y0
+        window = np.s_[
+            max(0, int(y0 - height / 3)) : min(image.shape[0], int(y1 + height / 3) + 1),
+            max(0, int(x0 - width / 3)) : min(image.shape[1], int(x1 + width / 3) + 1),
+        ]
+        y, x = np.ogrid[window]
+        radius = 2 * np.hypot((x + 0.5 - (x0 + x1) / 2) / width, (y + 0.5 - (y0 + y1) / 2) / height)
+        core, around = image[window][radius < 0.5], image[window][(radius > 1) & (radius < 1.4)]
+        if not core.size or not around.size:
+            continue
+        half = (core.mean() + np.median(around)) / 2
+        smooth = ndimage.gaussian_filter(image[window], width / 16)
+        radius /= np.sqrt(np.mean(smooth[radius < 1] > half)).clip(0.65, 1)
+        labels[window][(radius < 1) & (radius < nearest[window])] = label
+        nearest[window] = np.minimum(nearest[window], radius)
+    trust = np.where(np.abs(nearest - 1) < 0.2, 0.3, 1)
+    return Example.of(image, labels, heads=(True, True), trust=trust, faint=True)

@@ -1,0 +1,335 @@
+"""Simulated training images: the package's scenes, and kinds of specimen that it lacks."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
+
+import matplotlib
+import numpy as np
+import shapely
+from PIL import Image as Picture
+from PIL import ImageDraw, ImageFont
+from scipy import ndimage
+from skimage.transform import resize
+
+from napari_particlesize.core.arrays import Image, Labels
+from napari_particlesize.core.raster import draw_labels
+from napari_particlesize.methods.teach.crops import Example
+from napari_particlesize.simulate.particles import simulate
+from napari_particlesize.simulate.scene import Kind, Scene
+
+SIDE = 256
+FONTS = sorted(
+    font
+    for font in Path(matplotlib.get_data_path(), "fonts/ttf").iterdir()
+    if font.stem in ("DejaVuSans", "DejaVuSans-Bold", "DejaVuSerif-Bold", "STIXGeneral", "STIXGeneralBol")
+)
+
+Rng = np.random.Generator
+
+
+def between(rng: Rng, low: float, high: float) -> float:
+    """Draw evenly on a logarithmic scale."""
+    return float(low * (high / low) ** rng.random())
+
+
+def field(rng: Rng, grain: float, *, slope: float = 0.0, side: int = SIDE) -> Image:
+    """Return noise of unit spread, smooth below `grain` pixels, with more power at large scales for a slope."""
+    frequency = np.hypot(np.fft.fftfreq(side)[:, None], np.fft.rfftfreq(side))
+    gain = np.exp(-2 * (np.pi * grain * frequency) ** 2) * (frequency + 1 / side) ** -slope * (frequency > 0)
+    noise = np.fft.irfft2(np.fft.rfft2(rng.standard_normal((side, side))) * gain)
+    return (noise / noise.std()).astype(np.float32)
+
+
+def rendered(scene: Scene, rng: Rng) -> tuple[Image, Labels]:
+    """Return an image, and labels at twice its resolution."""
+    image, truth = simulate(scene, seed=int(rng.integers(2**31)))
+    outlines = shapely.transform(truth["visible"], lambda points: 2 * points + 0.5)
+    return image, draw_labels(outlines, truth.ids, (2 * scene.shape[0], 2 * scene.shape[1]))
+
+
+def example(
+    image: Image, fine: Labels, rng: Rng, *, heads: tuple[bool, bool], faint: bool = False
+) -> Example:
+    """Print lettering on some images, and bring the labels to the image's resolution."""
+    corners = np.stack([fine[y::2, x::2] for y in (0, 1) for x in (0, 1)])
+    inside = (corners > 0).mean(0)
+    # Half-covered pixels go either way, so that labels are neither too large nor too small.
+    labels = np.where(inside + rng.uniform(-0.1, 0.1, inside.shape) > 0.5, corners.max(0), 0)
+    if rng.random() < (0.1 if faint else 0.35):
+        image, hidden = lettered(image, rng)
+        labels[hidden], inside[hidden] = 0, 0
+    return Example.of(image, labels, heads=heads, inside=inside, faint=faint)
+
+
+def lettered(image: Image, rng: Rng) -> tuple[Image, np.ndarray]:
+    """Return the image with a scale bar and a panel letter, and where a box behind them hides it."""
+    ink, box = Picture.new("L", image.shape[::-1]), np.zeros(image.shape, bool)
+    draw = ImageDraw.Draw(ink)
+    font = ImageFont.truetype(FONTS[rng.integers(len(FONTS))], size := int(between(rng, 9, 36)))
+    x, y = rng.uniform(0.02, 0.65) * ink.width, ink.height - size * rng.uniform(1.8, 3)
+    draw.text(
+        (x, y),
+        f"{rng.choice([1, 2, 5, 10, 20, 50, 100, 200, 500, 0.5]):g} {rng.choice(['nm', 'µm'])}",
+        255,
+        font,
+    )
+    draw.rectangle(
+        (x, y + 1.2 * size, x + size * rng.uniform(1.5, 5), y + size * rng.uniform(1.28, 1.7)), 255
+    )
+    if rng.random() < 0.25:
+        left, top, right, bottom = ink.getbbox()
+        box[max(0, top - 3) : bottom + 3, max(0, left - 3) : right + 3] = True
+    words = ["(a)", "b", "(c)", "d)", "A", "B", "D", "e", "Pt/C", "Au-80", "SiO2", "HV 200 kV", "x 60,000"]
+    draw.text(tuple(rng.uniform(2, 30, 2)), str(rng.choice(words)), 255, font)
+    margin = np.ptp(image) * rng.uniform(0, 0.5)
+    paper, pen = rng.permutation([image.min() - margin, image.max() + margin])
+    cover = np.asarray(ink, np.float32) / 255
+    return (np.where(box, paper, image) * (1 - cover) + pen * cover).astype(np.float32), box
+
+
+def general(rng: Rng) -> Example:
+    """Return one of the package's scenes, with every setting drawn at random; a few are blank."""
+
+    def sometimes(share: float, low: float, high: float) -> float:
+        return rng.uniform(low, high) if rng.random() < share else 0.0
+
+    kinds = [*get_args(Kind), "sphere", "sphere", "disc", "round-rod"]
+    chosen = tuple(rng.choice(kinds, 1 if rng.random() < 0.75 else 3))
+    rods = any("rod" in kind for kind in chosen)
+    size = between(rng, 5, 22) if rods else between(rng, 5, 64)
+    layout = rng.choice(["isolated", "touching", "packed", "overlapping"], p=[0.3, 0.3, 0.15, 0.25])
+    mode = rng.choice(["bright-field", "dark-field", "sem"], p=[0.5, 0.25, 0.25])
+    aspect = between(rng, 1.6, 9)
+    full = SIDE**2 / size**2 / (aspect if rods else 1)
+    blank = rng.random() < 0.07
+    scene = Scene(
+        shape=(SIDE, SIDE),
+        count=0
+        if blank
+        else int(np.clip(full * between(rng, *((0.3, 1.5) if layout == "packed" else (0.03, 0.6))), 1, 260)),
+        kinds=chosen,
+        size=size,
+        spread=between(rng, 1.02, 1.12)
+        if layout == "packed" or rng.random() < 0.4
+        else between(rng, 1.1, 1.4 if rods else 1.9),
+        aspect=aspect,
+        layout=layout,
+        gap=sometimes(0.5, 0, 0.15 * size),
+        cut_by_border=True,
+        mode=mode,
+        contrast=rng.uniform(0.15, 0.85),
+        blur=between(rng, 0.5, np.clip(size / 8, 1, 2.5)),
+        noise=between(rng, 0.02, np.clip(size / 35, 0.2, 0.8)),
+        uneven=sometimes(0.5, 0, 0.8),
+        fringes=sometimes(0.3 * (mode == "bright-field"), -0.1, 0.35),
+        diffraction=sometimes(0.45 * (mode != "sem"), 0.05, 0.5),
+        halo=sometimes(0.12, -0.4, 0.3) or (-rng.uniform(0.8, 2) if rng.random() < 0.04 else 0.0),
+        rim=sometimes(0.85, 0.2, 1.2) if mode == "sem" else sometimes(0.1, 0.5, 2),
+        shading=sometimes(0.7 * (mode == "sem"), 0, 0.6),
+        texture=sometimes(0.4, 0.02, 0.2),
+        lattice=sometimes(0.08, 0.05, 0.3),
+    )
+    if blank and rng.random() < 0.5:
+        scene = replace(scene, texture=0, lattice=0)
+    image, fine = rendered(scene, rng)
+    if rng.random() < 0.3 and size > 14:
+        image += (
+            (fine[::2, ::2] > 0)
+            * field(rng, between(rng, 0.5, size / 16))
+            * scene.contrast
+            * rng.uniform(0.03, 0.2)
+        )
+    simple = blank or (size < 30 and mode != "sem" and not rods)
+    return example(image, fine, rng, heads=(True, simple))
+
+
+def support(rng: Rng, size: float) -> Image:
+    """Return the thickness of a support for particles of `size`: grains, flakes or a porous mass."""
+    y, x = np.indices((SIDE, SIDE), np.float32)
+    thickness = np.zeros((SIDE, SIDE), np.float32)
+    kind = rng.integers(3)
+    if kind == 0:
+        thickness = (
+            field(rng, size * between(rng, 0.3, 1.5), slope=rng.uniform(1, 1.8)) + rng.uniform(0, 2.5)
+        ).clip(0)
+    else:
+        x, y = (at + field(rng, 5, slope=1.5) * rng.uniform(0.5, 7) for at in (x, y))
+        grain = size * between(rng, 2.2, 9)
+        for _ in range(int(np.clip(between(rng, 0.4, 2.5) * (SIDE / grain) ** 2 / 2, 2, 60))):
+            cx, cy, angle = *rng.uniform(0, SIDE, 2), rng.uniform(0, np.pi)
+            cos, sin, long = np.float32(
+                [np.cos(angle), np.sin(angle), between(rng, 1, 3 if kind == 2 else 1.4)]
+            )
+            radius = np.float32(grain * between(rng, 0.7, 1.5))
+            u = np.abs((x - np.float32(cx)) * cos + (y - np.float32(cy)) * sin) / (radius * long)
+            v = np.abs((y - np.float32(cy)) * cos - (x - np.float32(cx)) * sin) / radius * long
+            body = (
+                np.sqrt((1 - u * u - v * v).clip(0))
+                if kind == 1
+                else ((1 - np.maximum(u, v)) * rng.uniform(2, 12)).clip(0, 1)
+            )
+            thickness += body * np.float32(rng.uniform(0.4, 1))
+    return thickness / max(thickness.max(), 1e-6)
+
+
+def catalyst(rng: Rng) -> Example:
+    """Return small particles on a support, in bright or dark field."""
+    size = between(rng, 5, 20)
+    scene = Scene(
+        shape=(SIDE, SIDE),
+        count=int(np.clip(SIDE**2 / size**2 * between(rng, 0.015, 0.22), 2, 160)),
+        kinds=(("sphere",), ("sphere",), ("sphere", "disc", "irregular", "twinned", "hexagon"))[
+            rng.integers(3)
+        ],
+        size=size,
+        spread=rng.uniform(1.1, 1.8),
+        layout=rng.choice(["isolated", "touching", "overlapping"], p=[0.75, 0.15, 0.1]),
+        cut_by_border=True,
+        mode="dark-field",
+        contrast=1,
+        blur=between(rng, 0.5, max(1.5, size / 6)),
+        noise=0,
+        diffraction=rng.uniform(0, 0.4),
+    )
+    signal, fine = rendered(scene, rng)
+    signal -= signal.min()
+    thickness = support(rng, size)
+    # Particles sit on the support only.
+    ids = np.arange(1, fine.max() + 1)
+    loose = ids[np.nan_to_num(ndimage.mean(thickness, fine[::2, ::2], ids)) < 0.03]
+    gone = np.isin(fine, loose)
+    fine[gone] = 0
+    if gone.any():
+        nearest = ndimage.distance_transform_edt(~gone[::2, ::2]) < ndimage.distance_transform_edt(
+            fine[::2, ::2] == 0
+        )
+        signal[nearest] = 0
+    on_support = np.sqrt(thickness)
+    image = signal + ndimage.gaussian_filter(thickness, scene.blur) * between(rng, 0.8, 22)
+    image += (
+        on_support
+        * field(rng, size * between(rng, 0.05, 0.35), slope=rng.uniform(0, 1))
+        * between(rng, 0.02, 0.2)
+    )
+    y, x = np.indices((SIDE, SIDE), np.float32)
+    for where in (on_support, signal.clip(0, 1)):
+        if rng.random() < 0.25:
+            angle = rng.uniform(0, np.pi)
+            phase = (x * np.cos(angle) + y * np.sin(angle)) * 2 * np.pi / rng.uniform(2.5, max(3, size / 3))
+            image += where * np.sin(phase + field(rng, 12) * rng.uniform(0, 8)) * rng.uniform(0.1, 0.6)
+    image += (
+        field(rng, rng.uniform(0, 0.7))
+        * between(rng, 0.02, np.clip(size / 25, 0.2, 0.7))
+        * (0.5 + on_support)
+    )
+    if rng.random() < 0.35:
+        image = np.exp(-image / image.max() * rng.uniform(0.3, 2))
+    elif rng.random() < 0.3:
+        image = image.clip(None, np.quantile(image, 0.995))
+    # To the first head, a support of distinct grains may as well be the particles, unless many sit on it.
+    return example(image.astype(np.float32), fine, rng, heads=(len(ids) - len(loose) > 12, True), faint=True)
+
+
+def pile(rng: Rng) -> Example:
+    """Return rounded bodies heaped on each other, as a scanning microscope sees them."""
+    side = 2 * SIDE
+    radius, spread = between(rng, 10, 64), between(rng, 1.02, 1.5)
+    power, long = rng.choice([2, 2, 2, 3, 6]), 1 if rng.random() < 0.65 else between(rng, 1.1, 3.5)
+    height, shade = np.zeros((2, side, side), np.float32)
+    fine = np.zeros((side, side), np.int32)
+    rim, lit, light = rng.uniform(-0.5, 1), rng.uniform(0, 0.5), rng.uniform(0, 2 * np.pi)
+    placed = np.zeros((0, 3))
+    for label in range(1, int(min(between(rng, 0.15, 1.6) * (side / radius) ** 2 / 2 / long, 700)) + 2):
+        r = radius * spread ** np.clip(rng.normal(), -2.5, 2)
+        # Of several places, a body rolls to the lowest.
+        sites = rng.uniform(-r / 2, side + r / 2, (12, 2))
+        room = (r + placed[:, 2]) ** 2 - ((sites[:, None] - placed[:, :2]) ** 2).sum(-1)
+        cy, cx = sites[room.clip(0).sum(1).argmin()]
+        placed = np.r_[placed, [[cy, cx, r]]]
+        reach = 1.3 * r * long
+        window = np.s_[
+            max(0, int(cy - reach)) : min(side, int(cy + reach)),
+            max(0, int(cx - reach)) : min(side, int(cx + reach)),
+        ]
+        y, x = (
+            at.astype(np.float32) - np.float32(c) for at, c in zip(np.ogrid[window], (cy, cx), strict=True)
+        )
+        cos, sin = float(np.cos(angle := rng.uniform(0, np.pi))), float(np.sin(angle))
+        out = (
+            np.abs((x * cos + y * sin) / (r * long)) ** power + np.abs((y * cos - x * sin) / r) ** power
+        ) ** (1 / power)
+        body = out < 1
+        if not body.any():
+            continue
+        # Later bodies lie below the earlier ones, and are the darker the more they are hidden.
+        free = body & (fine[window] == 0)
+        seen = free.sum() / body.sum()
+        if seen < 0.2:
+            continue
+        up = np.sqrt((1 - out**2).clip(0))
+        level = 1 + rim * (1 - up) + lit * (x * np.cos(light) + y * np.sin(light)) / (r * long) * (1 - up / 2)
+        fine[window][free] = label
+        shade[window][free] = (level * (0.45 + 0.55 * seen) * rng.uniform(0.9, 1.1))[free]
+        height[window][free] = (up + 2 * seen)[free]
+    shade *= 1 + field(rng, between(rng, 0.7, radius / 7), side=side) * between(rng, 0.005, 0.15)
+    shade[fine == 0] = rng.uniform(0, 0.7)
+    shade, height = (plane.reshape(SIDE, 2, SIDE, 2).mean((1, 3)) for plane in (shade, height))
+    shade *= np.exp(-rng.uniform(0.1, 0.9) * (ndimage.gaussian_filter(height, radius / 8) - height).clip(0))
+    image = ndimage.gaussian_filter(shade, rng.uniform(0.3, 1.2)) + field(rng, 0.3) * between(rng, 0.01, 0.12)
+    return example(image, fine, rng, heads=(True, False))
+
+
+def collage(source: Example, rng: Rng) -> Example | None:
+    """Return a crowd of one real image's whole particles, turned and scaled, on a background like its own."""
+    picture, labels = source.levels[0][0].astype(np.float32), source.labels
+    beyond = ~ndimage.maximum_filter(labels > 0, 9)
+    cut = np.unique(
+        np.r_[labels[:4].ravel(), labels[-4:].ravel(), labels[:, :4].ravel(), labels[:, -4:].ravel()]
+    )
+    boxes = ndimage.find_objects(labels)
+    typical = np.median(source.thickness[1:])
+    whole = [n for n in range(1, len(boxes) + 1) if n not in cut and source.thickness[n] >= 0.9 * typical]
+    if not whole or beyond.mean() < 0.25 or typical < 14:
+        return None
+    zoom, spread = min(2.0, 2 * between(rng, 12, 44) / typical), between(rng, 1.02, 1.5)
+    side, ground = 2 * SIDE, float(np.median(picture[beyond]))
+    canvas, fine = np.zeros((side, side), np.float32), np.zeros((side, side), np.int32)
+    cutouts = []
+    for n in rng.permutation(whole)[:12]:
+        window = tuple(slice(max(0, s.start - 5), s.stop + 5) for s in boxes[n - 1])
+        planes = np.stack([picture[window] - ground, labels[window] == n], -1)
+        cutouts.append(
+            resize(
+                planes, np.maximum(4, np.round(np.multiply(planes.shape[:2], zoom))), anti_aliasing=zoom < 1
+            )
+        )
+    transmits, overlap = rng.random() < 0.5, rng.choice([0.0, 0.02, 0.1, 0.3])
+    area = np.mean([cutout[..., 1].sum() for cutout in cutouts])
+    for label in range(1, int(np.clip(side**2 / area * between(rng, 0.15, 0.8), 2, 130))):
+        cutout, scale = cutouts[rng.integers(len(cutouts))], spread ** np.clip(rng.normal(), -2, 1.5)
+        size, angle = tuple(max(3, int(s * scale)) for s in cutout.shape[1::-1]), rng.uniform(0, 360)
+        signal, mask = (
+            np.asarray(
+                Picture.fromarray(plane).resize(size, Picture.BILINEAR).rotate(angle, Picture.BILINEAR, True)
+            )
+            for plane in np.moveaxis(cutout.astype(np.float32), -1, 0)
+        )
+        best = None
+        for top, left in rng.integers(-np.array(mask.shape) // 2, side - np.array(mask.shape) // 2, (25, 2)):
+            window = np.s_[max(0, top) : top + mask.shape[0], max(0, left) : left + mask.shape[1]]
+            part = np.s_[max(0, -top) : side - top, max(0, -left) : side - left]
+            body = mask[part] > 0.5
+            covered = np.count_nonzero(fine[window][body]) / max(1, body.sum())
+            # The most crowded place that the overlap allows.
+            if covered <= overlap and (best is None or np.count_nonzero(fine[window]) > best[0]):
+                best = np.count_nonzero(fine[window]), window, part
+        if best:
+            _, window, part = best
+            cover = (2.5 * ndimage.gaussian_filter(mask[part], 1.5 * max(zoom, 0.5))).clip(0, 1)
+            canvas[window] = canvas[window] * (1 - cover * (0.65 if transmits else 1)) + cover * signal[part]
+            fine[window][mask[part] > 0.5] = label
+    image = canvas.reshape(SIDE, 2, SIDE, 2).mean((1, 3))
+    contrast = np.sqrt(np.mean(canvas[fine > 0] ** 2))
+    image += field(rng, rng.uniform(0.2, 1), slope=rng.uniform(0, 0.6)) * contrast * between(rng, 0.02, 0.2)
+    return example(image, fine, rng, heads=(True, False))
