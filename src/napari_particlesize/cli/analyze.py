@@ -1,0 +1,62 @@
+"""`particlesize analyze`."""
+
+from pathlib import Path
+from typing import Any
+
+from napari_particlesize.cli.console import complain, progress_bar
+from napari_particlesize.cli.options import overridden, with_settings
+from napari_particlesize.core.errors import ParticleSizeError, explain
+from napari_particlesize.core.recipe import Recipe, read_recipe
+
+
+@with_settings()
+def analyze(
+    *inputs: Path, out: Path, recipe: Path | None = None, scheduler: str | None = None, **settings: Any
+) -> int:
+    """Size the particles in files or folders, and write a result folder.
+
+    Run it again to resume: finished and corrected images are kept.
+
+    Parameters
+    ----------
+    inputs
+        Images, or folders of them. Each subfolder is a sample.
+    out
+        The result folder.
+    recipe
+        A recipe.toml with the settings. Options given here take precedence.
+    scheduler
+        The address of a Dask scheduler whose workers can read the inputs.
+    """
+    try:
+        if not inputs:
+            raise ParticleSizeError(
+                "Name at least one image or folder: particlesize analyze INPUT --out DIR."
+            )
+        chosen = overridden(read_recipe(recipe) if recipe else Recipe(), settings)
+        if out.exists() and not out.is_dir():
+            raise ParticleSizeError(f"{out} is a file: name a folder for the results.")
+    except (ParticleSizeError, OSError) as error:
+        complain(explain(error))
+        return 2
+    from napari_particlesize.workflow.batch import run_batch
+
+    with progress_bar() as progress:
+        outcome = run_batch(inputs, out, chosen, scheduler=scheduler, progress=progress)
+    for sample in outcome.samples:
+        print(f"{sample.name}: {sample.summary.label}, weighted by {sample.summary.weighting}")
+        for row in (row for row in sample.summary.rows if row.main and row.value):
+            print(f"  {row.label:<26}{row.value}{f'  (95%: {row.interval})' if row.interval else ''}")
+        for note in sample.summary.notes:
+            print(f"  {note}")
+    if outcome.samples:
+        print(
+            f"{len(outcome.analysed)} analysed, {len(outcome.kept)} kept from before, {len(outcome.failures)} failed; "
+            f"edge model {outcome.recipe.edge_model}. The report is {out / 'report.html'}"
+        )
+    remarks = [
+        f"{i.result.name}: {note}" for s in outcome.samples for i in s.images for note in i.result.notes
+    ]
+    for sentence in [*remarks, *outcome.notes, *outcome.failures]:
+        complain(sentence)
+    return 1 if outcome.failures else 0

@@ -1,0 +1,104 @@
+"""Every setting of a recipe as a command-line option, derived from the settings' own models."""
+
+import inspect
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
+
+from cyclopts import Group, Parameter
+from pydantic.fields import FieldInfo
+
+from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.recipe import Recipe, validated
+from napari_particlesize.core.settings.base import Settings
+
+F = TypeVar("F", bound=Callable[..., int])
+_UNPREFIXED = ("", "filters", "statistics")
+
+
+class _Setting(NamedTuple):
+    section: str
+    name: str
+    field: FieldInfo
+
+    @property
+    def keyword(self) -> str:
+        return self.name if self.section in _UNPREFIXED else f"{self.section}_{self.name}"
+
+
+def with_settings(only: Collection[str] | None = None) -> Callable[[F], F]:
+    """Give a command that takes `**settings` an option for each setting, or for `only` those."""
+
+    def decorate(command: F) -> F:
+        signature = inspect.signature(command)
+        own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
+        settings = [setting for setting in _settings() if only is None or setting.keyword in only]
+        titles = dict.fromkeys(setting.section for setting in settings)
+        groups = {
+            title: Group.create_ordered((title or "recipe").replace("_", " ").capitalize())
+            for title in titles
+        }
+        added = [_parameter(setting, groups[setting.section]) for setting in settings]
+        command.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
+        command.__annotations__ |= {each.name: each.annotation for each in added}
+        return command
+
+    return decorate
+
+
+def overridden(recipe: Recipe, options: Mapping[str, Any]) -> Recipe:
+    """Return the recipe with the options that the user gave."""
+    values = recipe.model_dump()
+    for setting in _settings():
+        if (value := options.get(setting.keyword)) is not None:
+            (values[setting.section] if setting.section else values)[setting.name] = _typed(setting, value)
+    return validated(Recipe, values)
+
+
+def _settings() -> Iterator[_Setting]:
+    for name, field in Recipe.model_fields.items():
+        if isinstance(field.default, Settings):
+            yield from (_Setting(name, *item) for item in type(field.default).model_fields.items())
+        else:
+            yield _Setting("", name, field)
+
+
+def _kinds(field: FieldInfo) -> tuple[Any, ...]:
+    """Return the types that a field allows; a `Literal` stays whole."""
+    whole = get_origin(field.annotation) is Literal
+    return (field.annotation,) if whole else get_args(field.annotation) or (field.annotation,)
+
+
+def _choices(field: FieldInfo) -> list[str]:
+    return [choice for kind in _kinds(field) if get_origin(kind) is Literal for choice in get_args(kind)]
+
+
+def _parameter(setting: _Setting, group: Group) -> inspect.Parameter:
+    """Values arrive as text, and the recipe's model checks them, so each mistake has one wording."""
+    field, choices = setting.field, _choices(setting.field)
+    text = field.description or ""
+    text += f" One of {', '.join(choices)}." if choices else ""
+    text += (
+        ""
+        if field.default is None
+        else f" Default: {({True: 'on', False: 'off'} if field.annotation is bool else {}).get(field.default, field.default)}."
+    )
+    kind = bool if field.annotation is bool else str
+    annotation = Annotated[kind | None, Parameter(help=text, group=group, show_default=False)]  # type: ignore[valid-type]
+    return inspect.Parameter(
+        setting.keyword, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
+def _typed(setting: _Setting, value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    kinds, text = _kinds(setting.field), value.strip()
+    if Path in kinds:
+        if not Path(value).exists():
+            raise ParticleSizeError(f"--{setting.keyword.replace('_', '-')}: there is no {value}.")
+        return Path(value).resolve()
+    if float in kinds and not re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):  # 1,000 could be either.
+        return text.replace(",", ".")
+    return next((choice for choice in _choices(setting.field) if choice.casefold() == text.casefold()), text)

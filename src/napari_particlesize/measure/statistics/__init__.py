@@ -1,0 +1,1 @@
+"""From measured particles to a size distribution with its uncertainty."""

@@ -1,0 +1,183 @@
+"""95% intervals of sampling error.
+
+A seeded Bayesian bootstrap draws new weights for the particles. No bootstrap can draw a particle
+larger than any that was seen, although such particles decide d32 and d43, so each draw also gets a
+log-normal tail at either end. A jackknife over the images then adds whatever they differ by beyond
+chance. `benchmarks/statistics_coverage.py` measures how often the intervals hold the truth.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from napari_particlesize.core.arrays import Floats, Ints, Mask
+from napari_particlesize.measure.statistics.moments import Distribution, statistics_of_rows
+
+FEWEST_PARTICLES = 10
+"""Fewer particles get no interval."""
+FEWEST_IMAGES = 3
+"""With fewer images, an interval says little about the parts of the sample that were not imaged."""
+
+_Z = float(special.ndtri(0.975))
+_DRAWS = 1000
+_CELLS = 64
+_GROUPS = 40
+_TAIL_EDGES = np.array([0, 0.15, 0.3, 0.5, 0.75, 1, 1.3, 1.7, 2.2, 2.8, 3.6])
+
+
+class Estimate(NamedTuple):
+    """A value and its 95% interval, whose ends are NaN if it has none."""
+
+    value: float
+    low: float = np.nan
+    high: float = np.nan
+
+    def times(self, factor: float) -> "Estimate":
+        return Estimate(*(factor * end for end in self))
+
+    def minus(self, other: "Estimate") -> "Estimate":
+        """Return the difference from an independent estimate (Zou and Donner's MOVER interval)."""
+        value = self.value - other.value
+        down = np.hypot(self.value - self.low, other.high - other.value)
+        up = np.hypot(self.high - self.value, other.value - other.low)
+        return Estimate(value, float(value - down), float(value + up))
+
+
+def estimate(distribution: Distribution, *, intervals: bool = True) -> dict[str, Estimate]:
+    """Return the statistics of a distribution, with intervals if there are enough particles."""
+    values = distribution.statistics()
+    if not intervals or min(len(distribution), _effective(distribution.number)) < FEWEST_PARTICLES - 0.5:
+        return {name: Estimate(value) for name, value in values.items()}
+    cell = _cells(distribution)
+    number, weights = (np.bincount(cell, of) for of in (distribution.number, distribution.weights))
+    sizes = np.bincount(cell, distribution.weights * distribution.sizes) / weights
+    drawn = _bootstrap(distribution, cell, sizes, number, weights)
+    left_out = statistics_of_rows(
+        sizes,
+        *(_leave_out(distribution.fields, cell, of) for of in (distribution.number, distribution.weights)),
+    )
+    whole = statistics_of_rows(sizes, number[None], weights[None])
+    estimates = {}
+    for name, value in values.items():
+        # Pooling neighbours into cells moves a statistic a little; this moves it back.
+        shift = value - whole[name][0] if len(sizes) < len(distribution) else 0.0
+        low, high = np.quantile(drawn[name], [0.025, 0.975]) + shift
+        within = Estimate(value, float(min(low, value)), float(max(high, value)))
+        estimates[name] = _with_image_spread(within, left_out[name] + shift)
+    return estimates
+
+
+def share(distribution: Distribution, inside: Mask) -> Estimate:
+    """Return the share of the weight that is `inside`, from 0 to 1, with a Clopper-Pearson interval."""
+    if not len(distribution):
+        return Estimate(np.nan)
+    count = distribution.effective_count
+    value = min(1.0, float(distribution.weights[inside].sum() / distribution.weights.sum()))
+    hits, misses = value * count, (1 - value) * count
+    low = float(special.betaincinv(hits, misses + 1, 0.025)) if hits > 1e-9 else 0.0
+    high = float(special.betaincinv(hits + 1, misses, 0.975)) if misses > 1e-9 else 1.0
+    rest = _leave_out(distribution.fields, inside.astype(np.int64), distribution.weights, cells=2)
+    widened = _with_image_spread(Estimate(value, low, high), rest[:, 1] / rest.sum(axis=1), relative=False)
+    return Estimate(value, max(widened.low, 0.0), min(widened.high, 1.0))
+
+
+def rate(number: Floats, fields: Ints, areas: Floats) -> Estimate:
+    """Return particles per unit area, with a Poisson interval. `fields` index `areas`."""
+    if not areas.sum() > 0:
+        return Estimate(np.nan)
+    count = _effective(number) if len(number) else 0.0
+    each = (number.sum() / count if count else 1.0) / areas.sum()
+    low = special.gammaincinv(count, 0.025) if count else 0.0
+    within = Estimate(count, float(low), float(special.gammaincinv(count + 1, 0.975))).times(float(each))
+    index = np.flatnonzero(areas > 0)
+    counts = np.bincount(fields, number, len(areas))
+    rest = [_leave_out(index, np.zeros_like(index), of[index])[:, 0] for of in (counts, areas)]
+    widened = _with_image_spread(within, rest[0] / rest[1], relative=False)
+    return widened._replace(low=max(widened.low, 0.0))
+
+
+def _effective(weights: Floats) -> float:
+    return float(weights.sum() ** 2 / (weights**2).sum()) if len(weights) else 0.0
+
+
+def _cells(distribution: Distribution) -> Ints:
+    """Pool neighbouring sizes into a few hundred cells at most, so that draws cost the same for any count."""
+    count = len(distribution)
+    if count <= 2 * _CELLS:
+        return np.arange(count)
+    values = np.log(distribution.sizes) if distribution.positive else distribution.sizes
+    from_end = np.geomspace(1, count / 10, 16).astype(np.int64)
+    starts = np.concatenate(
+        [
+            np.linspace(0, count, _CELLS, dtype=np.int64),
+            np.searchsorted(values, np.linspace(values[0], values[-1], _CELLS)),
+            from_end,
+            count - from_end,
+        ]
+    )
+    return np.cumsum(np.bincount(starts, minlength=count)[:count] > 0) - 1
+
+
+def _bootstrap(
+    distribution: Distribution, cell: Ints, sizes: Floats, number: Floats, weights: Floats
+) -> dict[str, Floats]:
+    rng = np.random.default_rng(0)
+    # A sum of n unit exponentials is gamma distributed, so a cell needs one draw.
+    counts = weights**2 / np.bincount(cell, distribution.weights**2)
+    draws = rng.standard_gamma(counts, (_DRAWS, len(sizes))) / counts + 1e-12
+    lower, upper = (_tail(distribution, side, rng) for side in (-1, 1))
+    seen = (np.broadcast_to(sizes, draws.shape), draws * number, draws * weights)
+    return statistics_of_rows(
+        *(np.hstack([a[:, ::-1], b, c]) for a, b, c in zip(lower, seen, upper, strict=True))
+    )
+
+
+def _tail(distribution: Distribution, side: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+    """Draw the sizes, number and weights beyond the smallest (`side` -1) or largest (1) particle."""
+    count = len(distribution)
+    depth = min(count * 2 // 3, round(3 * np.sqrt(count)))
+    end = distribution[::-side][: depth + 1]
+    values = np.log(end.sizes) if distribution.positive else end.sizes
+    # In a normal tail, each gap between neighbours over its expectation estimates the standard deviation.
+    gaps = np.abs(np.diff(values)) / np.diff(special.ndtri((np.arange(depth + 1) + 0.625) / (count + 0.25)))
+    # The valley between two modes is one huge gap, and says nothing about the tail.
+    gaps = np.minimum(gaps, 12 * np.quantile(gaps, 0.9) / 2.3 or np.inf)
+    sigma = gaps.sum() / rng.standard_gamma(depth, (_DRAWS, 1))
+    beyond = rng.standard_exponential((_DRAWS, 1)) + 1e-9
+    start = -special.ndtri(beyond / (count + beyond))
+    above = special.ndtr(-(start + _TAIL_EDGES))
+    number = -np.diff(above, axis=1) / above[:, :1] * beyond * end.number[:5].mean()
+    steps = side * sigma * (_TAIL_EDGES[1:] + _TAIL_EDGES[:-1]) / 2
+    factors = end.weights / end.number
+    if not distribution.positive:
+        return values[0] + steps, number, number * factors.mean()
+    # Area or volume goes on growing with size as it does among the particles that were seen.
+    spread = values - values.mean()
+    power = np.clip(spread @ np.log(factors) / (spread @ spread + 1e-12), 0, 3)
+    steps = steps.clip(-5, 5)
+    return end.sizes[0] * np.exp(steps), number, number * factors[0] * np.exp(power * steps)
+
+
+def _leave_out(fields: Ints, cell: Ints, weights: Floats, *, cells: int = 0) -> Floats:
+    """Return each cell's weight without each field, or group of fields, in turn; one row for one field."""
+    group = (np.cumsum(np.bincount(fields) > 0) - 1)[fields] % _GROUPS
+    groups, cells = group.max() + 1, max(cells, cell.max() + 1)
+    parts = np.bincount(group * cells + cell, weights, groups * cells).reshape(groups, cells)
+    return parts if groups == 1 else np.maximum(parts.sum(axis=0) - parts, 1e-12 * weights.min())
+
+
+def _with_image_spread(within: Estimate, left_out: Floats, *, relative: bool = True) -> Estimate:
+    """Widen an interval by the jackknife variance over images that chance does not explain."""
+    groups = len(left_out)
+    if groups < 2 or not np.isfinite([*within, *left_out]).all():
+        return within
+    relative = relative and min(within.low, left_out.min()) > 0
+    value, low, high = np.log(within) if relative else within
+    jackknife = (groups - 1) * np.var(np.log(left_out) if relative else left_out)
+    chance = (min(value - low, high - value) / _Z) ** 2
+    t = special.stdtrit(max(groups, FEWEST_IMAGES) - 1, 0.975)
+    excess = t * np.sqrt(max(0.0, jackknife - chance))
+    ends = np.array([value - np.hypot(value - low, excess), value + np.hypot(high - value, excess)])
+    low, high = np.exp(ends) if relative else ends
+    return Estimate(within.value, float(low), float(high))

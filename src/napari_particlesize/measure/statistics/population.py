@@ -1,0 +1,211 @@
+"""The particles of several images as one population, each weighted by its chance of being counted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from napari_particlesize.core.arrays import Floats, Ints, Mask
+from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.particles import Particles
+from napari_particlesize.core.raster import draw_labels
+from napari_particlesize.core.result import Result
+from napari_particlesize.core.settings.filters import Filters
+from napari_particlesize.core.settings.statistics import Solid, StatisticsSettings, Weighting
+from napari_particlesize.measure.descriptors import split_unit
+from napari_particlesize.measure.statistics.moments import Distribution
+from napari_particlesize.measure.table import measure, status
+
+_MOST_WEIGHT = 25.0
+"""The border weight of a particle 80% as wide as its frame; one that just fits would get infinity."""
+_NO_PARTICLES = Particles.from_outlines()
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredImage:
+    """What statistics need of one image. `result` has no particles, so that thousands fit in memory.
+
+    `present` marks the rows that pass the filters, hidden or not. `areas` holds the area in which
+    particles were looked for, in px², for each of `frames`; `carrier_areas` is the part on a support.
+    """
+
+    result: Result
+    table: pd.DataFrame
+    border_weights: Floats
+    present: Mask
+    frames: Ints
+    areas: Floats
+    carrier_areas: Floats
+    covered_px: float
+
+    @property
+    def scale(self) -> float:
+        """Nanometres a pixel, or 1 without a calibration."""
+        return self.result.calibration.nm if self.result.calibration else 1.0
+
+    @property
+    def detection_limit(self) -> float:
+        return self.result.detection_limit_px * self.scale
+
+
+def measure_image(result: Result, filters: Filters, *, table: pd.DataFrame | None = None) -> MeasuredImage:
+    """Measure an image for pooling. Pass `table` if `measure(result, filters)` is already at hand."""
+    table = measure(result, filters) if table is None else table
+    particles = result.particles
+    frames = np.union1d(result.analysed_frames, particles["frame"]).astype(np.int64)
+    imaged = result.imaged_area()
+    supports = {region.frame: region.outline for region in result.regions if region.role == "support"}
+    present = status(result, table, filters.model_copy(update={"include_occluded": True})) == "ok"
+    covering = particles.where(present | (table["status"] == "border").to_numpy()).table
+    covered = sum(
+        np.count_nonzero(draw_labels(rows.to_numpy(), np.ones(len(rows), int), result.imaged_shape))
+        for _, rows in covering.groupby("frame")["outline"]
+    )
+    return MeasuredImage(
+        result=replace(result, particles=_NO_PARTICLES, regions=()),
+        table=table,
+        border_weights=np.ones(len(table)) if filters.include_border else border_weights(result),
+        present=present,
+        frames=frames,
+        areas=np.full(len(frames), imaged.area),
+        carrier_areas=np.array(
+            [(imaged & supports[f]).area if f in supports else imaged.area for f in frames]
+        ),
+        covered_px=float(covered),
+    )
+
+
+def border_weights(result: Result) -> Floats:
+    """Miles-Lantuéjoul weights: one over the share of positions at which a particle clears the border."""
+    particles, (rows, columns) = result.particles, result.imaged_shape
+    left, top, right, bottom = shapely.bounds(particles.outlines).T
+    if any(region.role != "support" for region in result.regions):
+        # A region counts particles by their centres, so only its part near the border loses any.
+        x, y, region = particles["x_px"] - 0.5, particles["y_px"] - 0.5, result.region_of_interest()
+        clear = shapely.box(x - left, y - top, columns + x - right, rows + y - bottom)
+        fits = shapely.area(shapely.intersection(clear, region))
+        chance = fits / (region.area or np.nan)
+    else:
+        chance = (1 - (right - left) / columns).clip(0) * (1 - (bottom - top) / rows).clip(0)
+    return 1 / np.nan_to_num(chance, nan=1.0).clip(1 / _MOST_WEIGHT, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """The rows of some images, in one unit: `nm`, or `px` if none of them is calibrated.
+
+    Pixels are never pooled with nanometres: `left_out` holds the uncalibrated images of a mixed set.
+    `table` gains `weight`, the number of particles that a row stands for. `fields` numbers each row's
+    frame among all frames of `images`.
+    """
+
+    images: tuple[MeasuredImage, ...]
+    left_out: tuple[MeasuredImage, ...]
+    table: pd.DataFrame
+    fields: Ints
+    unit: str
+
+    @cached_property
+    def ok(self) -> Mask:
+        return (self.table["status"] == "ok").to_numpy(bool)
+
+    @property
+    def detection_limit(self) -> float:
+        """The smallest equivalent diameter that any of the images could show, or 0 if unknown."""
+        return min((image.detection_limit for image in self.images), default=0.0)
+
+    @property
+    def columns(self) -> list[str]:
+        """The names that `column` takes."""
+        numeric = self.table.select_dtypes("number").columns.drop(["id", "weight"], errors="ignore")
+        return list(dict.fromkeys(split_unit(name)[0] for name in numeric))
+
+    def column(self, name: str) -> str:
+        """Return the table's column for a name with or without its unit, such as `ecd` or `Area`."""
+        stem = name.strip().casefold().replace(" ", "_")
+        numeric = self.table.select_dtypes("number").columns
+        for column in (f"{stem}_{self.unit}", f"{stem}_{self.unit}2", stem, f"{stem}_deg", f"{stem}_px"):
+            if column in numeric:
+                return column
+        if not len(self.table):
+            return f"{stem}_{self.unit}"
+        raise ParticleSizeError(f"There is no column '{name}': choose one of {', '.join(self.columns)}.")
+
+    def values(self, name: str) -> Floats:
+        """Return a column for every row, counted or not."""
+        if not len(self.table):
+            return np.empty(0)
+        return self.table[self.column(name)].to_numpy(np.float64, na_value=np.nan)
+
+    def distribution(
+        self, name: str, *, weighting: Weighting = "number", solid: Solid = "sphere", rows: Mask | None = None
+    ) -> Distribution:
+        """Return the distribution of a column over the `ok` particles, or over `rows`."""
+        rows = self.ok if rows is None else rows
+        factor: Floats | float = 1.0
+        if weighting != "number":
+            diameter = self.values("ecd")
+            if weighting == "area" or solid == "plate":
+                factor = diameter**2
+            elif solid == "sphere":
+                factor = diameter**3
+            else:
+                # A cylinder's and a spheroid's volumes differ by a constant, which cancels. A caliper has no width.
+                long, short = (
+                    ("length", "width") if solid == "cylinder" else ("ellipse_major", "ellipse_minor")
+                )
+                volume = self.values(long) * self.values(short) ** 2
+                factor = np.where(np.isfinite(volume), volume, diameter**3)
+            factor = factor[rows]
+        return Distribution.of(
+            self.values(name)[rows],
+            number=self.values("weight")[rows],
+            factor=factor,
+            fields=self.fields[rows],
+        )
+
+    def sizes(self, settings: StatisticsSettings) -> Distribution:
+        """Return the distribution that the settings ask for."""
+        return self.distribution(settings.size, weighting=settings.weighting, solid=settings.solid)
+
+
+def pool(images: Sequence[MeasuredImage], settings: StatisticsSettings) -> Population:
+    """Join images into one population. Each size is pooled over the images that could detect it."""
+    calibrated = any(image.result.calibration for image in images)
+    used = tuple(image for image in images if image.result.calibration or not calibrated)
+    left_out = tuple(image for image in images if calibrated and not image.result.calibration)
+    unit = "nm" if calibrated else "px"
+    if not used:
+        return Population((), (), pd.DataFrame({"status": [], "weight": []}), np.empty(0, np.int64), unit)
+    table = pd.concat(
+        [image.table for image in used if len(image.table)] or [used[0].table], ignore_index=True
+    )
+    firsts = np.cumsum([0] + [len(image.frames) for image in used])
+    fields = np.concatenate(
+        [
+            first + np.searchsorted(image.frames, image.table["frame"].to_numpy(np.int64))
+            for first, image in zip(firsts, used, strict=False)
+        ]
+    )
+    weights = _magnification_weights(used, table[f"ecd_{unit}"].to_numpy(np.float64))
+    if settings.border_correction:
+        weights *= np.concatenate([image.border_weights for image in used])
+    return Population(used, left_out, table.assign(weight=weights), fields, unit)
+
+
+def _magnification_weights(images: Sequence[MeasuredImage], diameters: Floats) -> Floats:
+    """Return the whole area over the area of the images in which each diameter can be detected."""
+    limits = np.array([image.detection_limit for image in images])
+    areas = np.array([image.areas.sum() * image.scale**2 for image in images])
+    # Images with only drawn particles have no limit of their own, and the method's is the best guess at what the eye sees.
+    floor_px = max(image.result.detection_limit_px for image in images)
+    limits = np.where(limits > 0, limits, [floor_px * image.scale for image in images])
+    order = np.argsort(limits)
+    own_limits = np.repeat(limits, [len(image.table) for image in images])
+    able = np.cumsum(areas[order])[
+        np.searchsorted(limits[order], np.fmax(diameters, own_limits), "right") - 1
+    ]
+    return np.divide(np.cumsum(areas[order])[-1], able, out=np.ones_like(able), where=able > 0)

@@ -1,0 +1,296 @@
+"""Everything that is reported about one population, as numbers and as rows for display."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from napari_particlesize.core.settings.statistics import StatisticsSettings
+from napari_particlesize.measure.descriptors import column_label, split_unit
+from napari_particlesize.measure.statistics import catalysts, verdicts
+from napari_particlesize.measure.statistics.fits import Fit, fit_all
+from napari_particlesize.measure.statistics.intervals import FEWEST_IMAGES, Estimate, estimate, rate, share
+from napari_particlesize.measure.statistics.moments import Distribution
+from napari_particlesize.measure.statistics.population import Population
+
+_SIZE = "size"
+QUANTITIES = {
+    "mean": ("Mean", _SIZE),
+    "sd": ("Standard deviation", _SIZE),
+    "cv": ("Coefficient of variation", "%"),
+    "d50": ("Median, D50", _SIZE),
+    "d10": ("D10", _SIZE),
+    "d90": ("D90", _SIZE),
+    "span": ("Span", ""),
+    "geometric_mean": ("Geometric mean", _SIZE),
+    "geometric_sd": ("Geometric SD", ""),
+    "d32": ("Sauter mean, d32", _SIZE),
+    "d43": ("De Brouckère mean, d43", _SIZE),
+    "plain_mean": ("Mean with no weights", _SIZE),
+    "dispersion": ("Dispersion", "%"),
+    "specific_surface_area": ("Specific surface area", "m²/g"),
+    "nano_fraction": ("Between 1 and 100 nm", "%"),
+    "number_density": ("Number density", "area"),
+    "coverage": ("Area covered", "%"),
+}
+"""Each statistic's label and unit, in the order of display."""
+
+REASONS = {
+    "border": "cut by the border",
+    "occluded": "partly hidden",
+    "too_small": "below the size filter",
+    "too_large": "above the size filter",
+    "shape": "outside the shape filter",
+    "outside_region": "outside the region",
+    "rejected": "rejected by the user",
+    "too_many_primaries": "in too large an agglomerate",
+    "no_pixel_size": "in an image with no pixel size",
+    "no_value": "with no value for this size",
+}
+QUESTIONS = {"limits": "Within limits?", "enough": "Counted enough?", "nanomaterial": "Nanomaterial?"}
+_MAIN = ("mean", "sd", "cv", "d50", "d10", "d90", "dispersion", "specific_surface_area", "limits", "enough")
+
+
+class Row(NamedTuple):
+    """A line for display. `value` includes the unit; `main` marks the few that matter first."""
+
+    key: str
+    label: str
+    value: str
+    interval: str = ""
+    main: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """The statistics of one column. `unit` is that column's, `length_unit` is `nm` or `px`."""
+
+    column: str
+    length_unit: str
+    weighting: str
+    images: int
+    count: int
+    excluded: dict[str, int]
+    detection_limit: float
+    estimates: dict[str, Estimate]
+    verdicts: dict[str, verdicts.Verdict]
+    fits: list[Fit] = field(default_factory=list)
+    outliers: dict[str, float] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return column_label(self.column)
+
+    @property
+    def unit(self) -> str:
+        return split_unit(self.column)[1]
+
+    @property
+    def headline(self) -> str:
+        """Such as `3 measured, 2 excluded`."""
+        return f"{self.count:,} measured, {sum(self.excluded.values()):,} excluded"
+
+    def unit_of(self, key: str) -> str:
+        unit = QUANTITIES[key][1]
+        return {_SIZE: self.unit, "area": "per µm²" if self.length_unit == "nm" else "per megapixel"}.get(
+            unit, unit
+        )
+
+    def row(self, key: str) -> Row:
+        value, interval = format_estimate(self.estimates.get(key, Estimate(np.nan)), self.unit_of(key))
+        return Row(key, QUANTITIES[key][0], value, interval, key in _MAIN)
+
+    @property
+    def rows(self) -> list[Row]:
+        """Every line, the main ones first. A statistic with no value is blank."""
+        rows = [Row("count", "Particles", self.headline, main=True)]
+        rows += [self.row(key) for key in QUANTITIES if key in self.estimates]
+        rows += [
+            Row(key, QUESTIONS[key], str(found), main=key in _MAIN) for key, found in self.verdicts.items()
+        ]
+        rows += [Row(key, f"Excluded: {REASONS.get(key, key)}", f"{n:,}") for key, n in self.excluded.items()]
+        for fit in self.fits:
+            goodness = f"{'fits' if fit.adequate else 'deviates'}, KS distance {fit.distance:.3f}"
+            rows.append(
+                Row(fit.model, f"{fit.model.capitalize()} fit", f"{fit.describe(self.unit)} ({goodness})")
+            )
+        return sorted(rows, key=lambda row: not row.main)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return plain values for JSON, apart from NaN where there is no value."""
+        return {
+            "size": self.column,
+            "weighting": self.weighting,
+            "images": self.images,
+            "count": self.count,
+            "excluded": self.excluded,
+            f"detection_limit_{self.length_unit}": self.detection_limit,
+            "statistics": {
+                key: found._asdict() | {"unit": self.unit_of(key)} for key, found in self.estimates.items()
+            },
+            "verdicts": {key: found._asdict() for key, found in self.verdicts.items()},
+            "fits": [vars(fit) for fit in self.fits],
+            "outlying_images": self.outliers,
+            "notes": list(self.notes),
+        }
+
+
+def format_estimate(found: Estimate, unit: str = "", *, sign: str = "-") -> tuple[str, str]:
+    """Return a value with its unit, and its interval, to the digits that the interval supports."""
+    if not math.isfinite(found.value):
+        return "", ""
+    step = (found.high - found.low) / 2 if found.high > found.low else abs(found.value) / 50
+    step = max(min(step, abs(found.value) or step), abs(found.value) * 1e-5)
+    decimals = min(max(0, 1 - math.floor(math.log10(step))), 9) if step else 0
+    value, low, high = (f"{number:{sign}.{decimals}f}" for number in found)
+    value = f"{value}{unit}" if unit in ("%", "°", "") else f"{value} {unit}"
+    return value, f"{low} to {high}" if math.isfinite(found.low) else ""
+
+
+def summarise(population: Population, settings: StatisticsSettings, *, intervals: bool = True) -> Summary:
+    """Return the statistics that the settings ask for.
+
+    Without `intervals` it takes a few milliseconds, and has no fits and no nanomaterial verdict either.
+    """
+    column, sizes = population.column(settings.size), population.sizes(settings)
+    is_length = split_unit(column)[1] in ("nm", "px")
+    estimates = estimate(sizes, intervals=intervals)
+    if not is_length:
+        del estimates["d32"], estimates["d43"]
+    if len(sizes):
+        estimates["plain_mean"] = Estimate(float(sizes.sizes.mean()))
+    excluded = Counter(population.table["status"][~population.ok].value_counts().to_dict())
+    excluded["no_value"] = int(population.ok.sum()) - len(sizes)
+    excluded["no_pixel_size"] = sum(len(image.table) for image in population.left_out)
+    by_number = replace(sizes, weights=sizes.number)
+    spread = (
+        estimates["geometric_sd"].value
+        if settings.weighting == "number"
+        else by_number.statistics()["geometric_sd"]
+    )
+    answers = {"enough": verdicts.enough(len(sizes), spread, by_number.effective_count)}
+    if limits := verdicts.within_limits(estimates, split_unit(column)[1], settings):
+        answers = {"limits": limits} | answers
+    notes = _notes(population, sizes, settings, is_length)
+    estimates |= _density(population)
+    if population.unit == "nm" and population.ok.any():
+        if settings.metal:
+            same = column == "ecd_nm" and settings.weighting == "number"
+            d32 = (estimates if same else estimate(population.distribution("ecd"), intervals=intervals))[
+                "d32"
+            ]
+            estimates |= _catalyst(d32, catalysts.METALS[settings.metal])
+            if d32.value < catalysts.SMALLEST_D32_NM:
+                notes.append(
+                    "d32 is below 1 nm, where dispersion depends on structure and is only a rough guide."
+                )
+        fraction = _nano_fraction(population)
+        estimates["nano_fraction"] = fraction.times(100)
+        if intervals:
+            answers["nanomaterial"] = verdicts.nanomaterial(fraction, population, settings)
+    elif settings.metal and population.ok.any():
+        notes.append("Dispersion and specific surface area need a pixel size.")
+    if intervals and len(sizes) and sum(len(image.frames) for image in population.images) < FEWEST_IMAGES:
+        notes.append(
+            "With fewer than three images, the intervals cannot show how the sample varies from place to place."
+        )
+    outliers = verdicts.outlying_images(population, sizes)
+    notes += [
+        f"{name} stands apart: its sizes are {ratio - 1:+.0%} from the median image's."
+        for name, ratio in outliers.items()
+    ]
+    return Summary(
+        column=column,
+        length_unit=population.unit,
+        weighting=settings.weighting,
+        images=len(population.images),
+        count=len(sizes),
+        excluded={reason: int(count) for reason, count in excluded.items() if count},
+        detection_limit=population.detection_limit,
+        estimates={key: found if intervals else Estimate(found.value) for key, found in estimates.items()},
+        verdicts=answers,
+        fits=fit_all(sizes) if intervals else [],
+        outliers=outliers,
+        notes=tuple(notes),
+    )
+
+
+def interval_against_count(sizes: Distribution, *, steps: int = 6) -> tuple[list[int], list[Estimate]]:
+    """Return the mean and its interval for growing random subsets, up to all the particles."""
+    rank = np.random.default_rng(0).permutation(len(sizes))
+    counts = np.unique(np.geomspace(min(20, len(sizes)), len(sizes), steps).round()) if len(sizes) else []
+    return [int(count) for count in counts], [estimate(sizes[rank < count])["mean"] for count in counts]
+
+
+def _catalyst(d32: Estimate, metal: catalysts.Metal) -> dict[str, Estimate]:
+    falling = (d32.value, d32.high, d32.low)
+    return {
+        "dispersion": Estimate(*(100 * catalysts.dispersion(d, metal) for d in falling)),
+        "specific_surface_area": Estimate(*(catalysts.specific_surface_area(d, metal) for d in falling)),
+    }
+
+
+def _nano_fraction(population: Population) -> Estimate:
+    ok = population.ok
+    widths = population.values("feret_min")
+    widths = np.where(np.isnan(widths), population.values("ecd"), widths)  # A caliper line has only that.
+    found = Distribution.of(widths[ok], number=population.values("weight")[ok], fields=population.fields[ok])
+    low, high = verdicts.NANO_RANGE_NM
+    return share(found, (found.sizes >= low) & (found.sizes <= high))
+
+
+def _density(population: Population) -> dict[str, Estimate]:
+    images = population.images
+    if not images:
+        return {}
+    areas = np.concatenate([image.carrier_areas * image.scale**2 for image in images])
+    present = np.concatenate([image.present for image in images])
+    covered = sum(image.covered_px * image.scale**2 for image in images)
+    return {
+        "number_density": rate(population.values("weight")[present], population.fields[present], areas / 1e6),
+        "coverage": Estimate(min(100.0, float(100 * covered / areas.sum())) if areas.sum() else np.nan),
+    }
+
+
+def _notes(
+    population: Population, sizes: Distribution, settings: StatisticsSettings, is_length: bool
+) -> list[str]:
+    notes = []
+    if population.left_out:
+        names = ", ".join(image.result.name for image in population.left_out[:5])
+        more = f" and {len(population.left_out) - 5} more" if len(population.left_out) > 5 else ""
+        notes.append(f"Left out for want of a pixel size: {names}{more}.")
+    if population.unit == "px" and population.images:
+        same = (
+            " This holds only if all the images have one magnification." if len(population.images) > 1 else ""
+        )
+        notes.append(f"There is no pixel size, so sizes are in pixels.{same}")
+    if any(len(image.frames) > 1 for image in population.images):
+        notes.append(
+            "Each frame of a stack counts as a separate view: a particle in several frames counts in each."
+        )
+    if len(sizes) < 10 or not sizes.positive:
+        return notes
+    if is_length:
+        squares = sizes.number * sizes.sizes**2
+        d32, without = (
+            squares[rows] @ sizes.sizes[rows] / squares[rows].sum() for rows in (np.s_[:], np.s_[:-1])
+        )
+        if d32 > 1.1 * without:
+            notes.append(
+                f"One particle of {sizes.sizes[-1]:.4g} {population.unit} raises d32 from {without:.4g} "
+                f"to {d32:.4g} {population.unit}: check that it is real."
+            )
+    if (hidden := (population.table["status"] == "occluded").to_numpy(bool)).any():
+        rows = population.ok | (hidden & np.concatenate([image.present for image in population.images]))
+        both = population.distribution(
+            settings.size, weighting=settings.weighting, solid=settings.solid, rows=rows
+        )
+        if abs(shift := both.quantiles(0.5) / sizes.quantiles(0.5) - 1) > 0.02:
+            notes.append(f"Counting the partly hidden particles would move the median by {shift:+.0%}.")
+    if population.distribution("ecd").quantiles(0.05) < 1.2 * population.detection_limit:
+        notes.append("The distribution reaches the detection limit: smaller particles may have been missed.")
+    return notes

@@ -1,0 +1,129 @@
+"""Reports as single HTML files that need nothing else."""
+
+import io
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+import PIL.Image
+import tomli_w
+
+from napari_particlesize.core.arrays import Floats
+from napari_particlesize.core.files import replacing
+from napari_particlesize.core.progress import Progress, silent
+from napari_particlesize.core.recipe import Recipe
+from napari_particlesize.measure.statistics.bins import shares_in
+from napari_particlesize.measure.statistics.samples import Sample
+from napari_particlesize.report import figures, overlay
+from napari_particlesize.report.methods_text import methods_paragraph, versions
+from napari_particlesize.report.saving import data_address, embedded
+
+MOST_OVERLAYS = 48
+MOST_PLOTTED_SAMPLES = 24
+
+
+def write_report(
+    path: Path,
+    samples: Sequence[Sample],
+    recipe: Recipe,
+    *,
+    images: Mapping[str, Sample],
+    overlays: Mapping[str, Path],
+    notes: Iterable[str] = (),
+    progress: Progress = silent,
+) -> None:
+    """Write the report of a result folder.
+
+    `images` holds each image's own statistics by name. Of `overlays`, the first `MOST_OVERLAYS` are shown.
+    """
+    settings, shown = recipe.statistics, list(overlays.items())[:MOST_OVERLAYS]
+    sections, pictures = [], {}
+    for done, sample in enumerate(samples):
+        progress(0.6 * done / len(samples), f"Plotting {sample.name}")
+        plotted = done < MOST_PLOTTED_SAMPLES and sample.summary.count
+        plots = {"Histogram": figures.histogram, "Cumulative curve": figures.cumulative}
+        if sample.summary.count >= 40:
+            plots["Interval of the mean against the count"] = figures.convergence
+        sizes = sample.population.sizes(settings)
+        edges = np.linspace(*sizes.quantiles([0, 0.999]) * [0.999, 1.001], 31) if len(sizes) else None
+        sections.append(
+            {
+                "sample": sample,
+                "plots": {
+                    title: plot(draw, sample.population, settings) for title, draw in plots.items() if plotted
+                },
+                "methods": methods_paragraph(sample, recipe),
+                "range": edges,
+                "bars": {
+                    image.result.name: _bars(
+                        shares_in(images[image.result.name].population.sizes(settings), edges)
+                    )
+                    for image in sample.population.images
+                    if edges is not None and edges[-1] > edges[0]
+                },
+            }
+        )
+    for done, (name, file) in enumerate(shown):
+        progress(0.6 + 0.4 * done / len(shown), "Writing the report")
+        pictures[name] = _thumbnail(file, file.stat().st_mtime_ns, 1000 if len(shown) <= 4 else 640)
+    units = {sample.summary.column for sample in samples}
+    comparison = None
+    if 1 < len(samples) <= 12 and len(units) == 1:
+        curves = {sample.name: sample.population.sizes(settings) for sample in samples}
+        comparison = comparison_plots(curves, units.pop(), settings)
+    render(
+        "report.html",
+        path,
+        sections=sections,
+        comparison=comparison,
+        images=images,
+        pictures=pictures,
+        notes=list(notes),
+        colours=overlay,
+        recipe=tomli_w.dumps(recipe.model_dump(mode="json", exclude_none=True)),
+    )
+
+
+def plot(draw: Callable[..., Any], *arguments: Any) -> str:
+    """Return one of `figures`' plots as the `src` of an image."""
+    axes = figures.new_axes()
+    draw(axes, *arguments)
+    return embedded(axes.get_figure(root=True))  # type: ignore[arg-type]
+
+
+def comparison_plots(*arguments: Any) -> dict[str, str]:
+    return {
+        "Histograms on shared bins": plot(figures.compare_histograms, *arguments),
+        "Cumulative curves": plot(figures.compare_cumulative, *arguments),
+    }
+
+
+def render(template: str, path: Path, **values: Any) -> None:
+    page = _templates().get_template(template).render(versions=versions(), **values)
+    with replacing(path) as scratch:
+        scratch.write_text(page, encoding="utf-8", errors="replace")
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    loader = jinja2.PackageLoader(__package__)
+    return jinja2.Environment(
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+
+
+def _bars(shares: Floats) -> str:
+    """Return a tiny histogram as an SVG path, 20 high; a figure for each of 1,000 images would take minutes."""
+    tops = 20 - np.ceil(20 * shares / (shares.max() or 1))
+    return "M0 20" + "".join(f"V{top:.0f}h1" for top in tops) + "V20z"
+
+
+@lru_cache(MOST_OVERLAYS)
+def _thumbnail(file: Path, modified: int, side: int) -> str:
+    with PIL.Image.open(file) as picture:
+        picture.thumbnail((side, side), PIL.Image.Resampling.BILINEAR, reducing_gap=1)
+        picture.convert("RGB").save(encoded := io.BytesIO(), "jpeg", quality=80, subsampling=0)
+    return data_address(encoded.getvalue(), "image/jpeg")

@@ -1,0 +1,135 @@
+"""A sample's methods paragraph, and the facts about the software that made it."""
+
+import platform
+from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import version
+
+from napari_particlesize.core.recipe import Recipe
+from napari_particlesize.measure.descriptors import split_unit
+from napari_particlesize.measure.statistics.samples import Sample
+from napari_particlesize.measure.statistics.summary import REASONS
+
+_METHODS = {
+    "auto": "a convolutional neural network",
+    "supported": "a convolutional neural network for supported particles",
+    "sam-grid": "Segment Anything, prompted with a grid of points",
+    "threshold": "intensity thresholding",
+}
+_EDGES = {
+    "flat": "Outlines were then moved to half of the local contrast.",
+    "sphere": "Outlines were then moved to the edge of a fitted projected-sphere profile.",
+}
+_SOURCES = {"metadata": "the files' metadata", "typed": "an entered value", "scale bar": "the scale bar"}
+_FILTERS = {
+    "smallest": "an equivalent diameter of at least {}",
+    "largest": "an equivalent diameter of at most {}",
+    "min_circularity": "a circularity of at least {}",
+    "min_solidity": "a solidity of at least {}",
+    "min_aspect_ratio": "an aspect ratio of at least {}",
+    "max_aspect_ratio": "an aspect ratio of at most {}",
+}
+
+
+@cache
+def versions() -> dict[str, str]:
+    packages = ("napari-particlesize", "numpy", "scipy", "shapely", "scikit-image", "pandas")
+    return {name: version(name) for name in packages} | {"Python": platform.python_version()}
+
+
+def methods_paragraph(sample: Sample, recipe: Recipe) -> str:
+    """Describe what was done to the sample's images, from their own records, and the result."""
+    return " ".join(
+        [*_images(sample), *_outlines(sample, recipe), *_counting(sample, recipe), *_result(sample, recipe)]
+    )
+
+
+def _listed(items: Iterable[str]) -> str:
+    *first, last = list(dict.fromkeys(items)) or [""]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _images(sample: Sample) -> Iterable[str]:
+    results = [image.result for image in sample.population.images]
+    facts = (
+        _listed(r.acquisition[key] for r in results if key in r.acquisition)
+        for key in ("Instrument", "Detector", "Voltage")
+    )
+    taken = ", ".join(filter(None, facts))
+    made_by = _listed(r.provenance.get("version", versions()["napari-particlesize"]) for r in results)
+    yield f"Particles in {_counted(len(results), 'image')}{f' ({taken})' if taken else ''} were sized with napari-particlesize {made_by}."
+    if not (scales := [r.calibration for r in results if r.calibration]):
+        yield "No pixel size was known, so sizes are in pixels."
+        return
+    extremes = " to ".join(dict.fromkeys(f"{pick(s.nm for s in scales):.4g}" for pick in (min, max)))
+    factors = _listed(f"{r.correction_factor:g}" for r in results if r.correction_factor != 1)
+    corrected = f", and includes a correction factor of {factors}" if factors else ""
+    yield f"The pixel size, {extremes} nm, came from {_listed(_SOURCES[s.source] for s in scales)}{corrected}."
+
+
+def _outlines(sample: Sample, recipe: Recipe) -> Iterable[str]:
+    results, table = [image.result for image in sample.population.images], sample.population.table
+    if methods := _listed(_METHODS.get(r.method, f"the {r.method} method") for r in results if r.method):
+        taught = recipe.detector.model and any(r.method in ("auto", "supported") for r in results)
+        yield f"They were detected by {methods}{', taught on corrected images' if taught else ''}."
+    models = {r.edge_model for r in results if r.method and r.edge_model}
+    if len(models) > 1:
+        yield f"The edge model differed between images ({_listed(sorted(models))})."
+    else:
+        yield from (_EDGES[model] for model in models if model in _EDGES)
+    if corrected := sum(r.corrected for r in results):
+        added = int((table["origin"] != "found").sum())
+        yield f"The user corrected {_counted(corrected, 'image')}, and prompted or drew {_counted(added, 'outline')}."
+
+
+def _counting(sample: Sample, recipe: Recipe) -> Iterable[str]:
+    summary, filters, settings = sample.summary, recipe.filters, recipe.statistics
+    if limits := _listed(
+        text.format(value) for key, text in _FILTERS.items() if (value := getattr(filters, key))
+    ):
+        yield f"Only particles with {limits} were counted."
+    kept = {"cut by the border": filters.include_border, "partly hidden": filters.include_occluded}
+    if included := _listed(reason for reason, applies in kept.items() if applies):
+        yield f"Particles {included} were counted."
+    if excluded := _listed(f"{count:,} {REASONS.get(key, key)}" for key, count in summary.excluded.items()):
+        yield f"Excluded particles numbered {excluded}."
+    if settings.border_correction and not filters.include_border:
+        yield "Miles-Lantuéjoul weights corrected for the loss of particles at the border."
+    limits_seen = [image.detection_limit for image in sample.population.images if image.detection_limit]
+    if limits_seen and max(limits_seen) > 1.05 * min(limits_seen):
+        yield "Each size was pooled over the area of the images that could detect it."
+    if summary.detection_limit:
+        yield f"The detection limit was {summary.detection_limit:.3g} {summary.length_unit}."
+
+
+def _result(sample: Sample, recipe: Recipe) -> Iterable[str]:
+    summary, settings = sample.summary, recipe.statistics
+    if not summary.count:
+        yield "No particle was counted."
+        return
+
+    def stated(key: str) -> str:
+        row = summary.row(key)
+        return f"{row.value} (95% interval {row.interval})" if row.interval else row.value
+
+    size = summary.label.removesuffix(f" ({summary.unit})")
+    size = (
+        "equivalent circular diameter"
+        if split_unit(summary.column)[0] == "ecd"
+        else size[0].lower() + size[1:]
+    )
+    solid = f" (as {settings.solid}s)" if settings.weighting == "volume" else ""
+    spread = f", the standard deviation {summary.row('sd').value}" if summary.count > 1 else ""
+    yield (
+        f"For {_counted(summary.count, 'particle')}, the {settings.weighting}-weighted{solid} mean {size} was "
+        f"{stated('mean')}{spread} and the median {stated('d50')}."
+    )
+    if "dispersion" in summary.estimates:
+        yield f"Taking the particles as {settings.metal} spheres, the dispersion was {stated('dispersion')}."
+    if summary.row("mean").interval:
+        between = ", widened by a jackknife over the images," if summary.images > 1 else ""
+        yield f"Intervals come from a bootstrap with log-normal tails{between} and cover sampling error only."

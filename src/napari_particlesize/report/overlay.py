@@ -1,0 +1,146 @@
+"""An image with its outlines and a scale bar."""
+
+import io
+import math
+
+import numpy as np
+import PIL.Image
+import shapely
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import PathCollection
+from matplotlib.figure import Figure
+from matplotlib.offsetbox import AnchoredOffsetbox, AuxTransformBox, TextArea, VPacker
+from matplotlib.patches import Rectangle
+from matplotlib.path import Path as DrawnPath
+from PIL.PngImagePlugin import PngInfo
+
+from napari_particlesize.core.arrays import Outlines
+from napari_particlesize.core.micrograph import Micrograph, intensity_range
+from napari_particlesize.core.result import Result
+
+COUNTED, EXCLUDED, REGION = "#00e5ff", "#ff9500", "#ffffff"
+KEY = "particlesize-key"
+"""The PNG text field that says which outlines and statuses an overlay shows."""
+_SIDES = (512, 2048)
+_INCHES = 85 / 25.4
+
+
+def overlay_figure(
+    result: Result, statuses: np.ndarray, micrograph: Micrograph | None, *, frame: int | None = None
+) -> Figure:
+    """Return a figure one journal column wide: the first analysed frame, or `frame`, from edge to edge."""
+    frame = min(result.analysed_frames, default=0) if frame is None else frame
+    figure = _figure(result, statuses, frame, line_width=0.5)
+    picture = _picture(
+        result, micrograph, frame, result.shape[::-1] if max(result.shape) <= 4096 else _size(result)
+    )
+    extent = (-0.5, result.shape[1] - 0.5, result.shape[0] - 0.5, -0.5)
+    figure.axes[0].imshow(
+        picture, cmap="gray", vmin=0, vmax=255, extent=extent, aspect="auto", interpolation="none"
+    )
+    return figure
+
+
+def overlay_png(
+    result: Result, statuses: np.ndarray, micrograph: Micrograph | None, *, key: str = ""
+) -> bytes:
+    """Return the overlay of the first analysed frame, 512 to 2,048 px long. With no image it is on grey."""
+    frame, size = min(result.analysed_frames, default=0), _size(result)
+    dpi = max(size) / _INCHES
+    figure = _figure(result, statuses, frame, line_width=max(1.0, max(size) / 1100) * 72 / dpi)
+    figure.set_dpi(dpi)
+    figure.set_size_inches((np.array(size) + 0.01) / dpi)
+    canvas = FigureCanvasAgg(figure)
+    renderer = canvas.get_renderer()
+    # Drawing straight on to the picture saves matplotlib's resampling, which takes most of the time.
+    pixels = np.asarray(renderer.buffer_rgba())
+    pixels[:] = _picture(result, micrograph, frame, size).convert("RGBA")
+    figure.axes[0].draw(renderer)
+    info, encoded = PngInfo(), io.BytesIO()
+    info.add_text(KEY, key)
+    PIL.Image.fromarray(pixels).convert("RGB").save(encoded, "png", compress_level=1, pnginfo=info)
+    return encoded.getvalue()
+
+
+def _size(result: Result) -> tuple[int, int]:
+    longest = max(result.shape)
+    scale = math.ceil(_SIDES[0] / longest) if longest < _SIDES[0] else min(1, _SIDES[1] / longest)
+    return max(1, round(result.shape[1] * scale)), max(1, round(result.shape[0] * scale))
+
+
+def _picture(
+    result: Result, micrograph: Micrograph | None, frame: int, size: tuple[int, ...]
+) -> PIL.Image.Image:
+    if micrograph is None:
+        return PIL.Image.new("L", (size[0], size[1]), 70)
+    grey = np.asarray(
+        PIL.Image.fromarray(micrograph.grey(frame)).resize((size[0], size[1]), PIL.Image.Resampling.BOX)
+    )
+    low, high = intensity_range(grey[: max(1, len(grey) * result.imaged_shape[0] // result.shape[0])])
+    levels = (grey - low) * (255 / (high - low)) if high > low else np.full_like(grey, 128)
+    return PIL.Image.fromarray(levels.clip(0, 255).astype(np.uint8))
+
+
+def _figure(result: Result, statuses: np.ndarray, frame: int, *, line_width: float) -> Figure:
+    rows, columns = result.shape
+    figure = Figure((_INCHES * columns / max(result.shape), _INCHES * rows / max(result.shape)))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5))
+    axes.set_axis_off()
+    particles = result.particles
+    lines = np.where(
+        shapely.is_empty(particles.outlines), particles["caliper"], shapely.boundary(particles.outlines)
+    )
+    shown = (particles["frame"] == frame) & (statuses != "rejected")
+    regions = [r.outline.boundary for r in result.regions if r.role != "support" or r.frame == frame]
+    for colour, geometries in (
+        (REGION, np.array(regions, dtype=object)),
+        (EXCLUDED, lines[shown & (statuses != "ok")]),
+        (COUNTED, lines[shown & (statuses == "ok")]),
+    ):
+        style = {"linewidth": line_width, "linestyle": "--" if colour == REGION else "-"}
+        axes.add_collection(
+            PathCollection(_paths(geometries), facecolor="none", edgecolor=colour, **style), autolim=False
+        )
+    _scale_bar(axes, result)
+    return figure
+
+
+def _paths(lines: Outlines) -> list[DrawnPath]:
+    """Join lines into a few paths: one each is slow, and one for all overflows the renderer."""
+    paths = []
+    for start in range(0, len(lines), 200):
+        points, line = shapely.get_coordinates(
+            shapely.get_parts(lines[start : start + 200]), return_index=True
+        )
+        paths.append(
+            DrawnPath(points, np.where(np.diff(line, prepend=-1), DrawnPath.MOVETO, DrawnPath.LINETO))
+        )
+    return paths
+
+
+def _scale_bar(axes: Axes, result: Result) -> None:
+    """Draw the longest round length that fits a quarter of the width; in pixels without a calibration."""
+    scale = result.calibration.x_nm if result.calibration else 1.0
+    room = result.shape[1] * scale / 4
+    length = max(
+        step for step in 10.0 ** math.floor(math.log10(room)) * np.array([0.5, 1, 2, 5]) if step <= room
+    )
+    units = [(1e6, "mm"), (1e3, "µm"), (1.0, "nm")] if result.calibration else [(1.0, "px")]
+    per_unit, unit = next((pair for pair in units if length >= pair[0]), units[-1])
+    bar = AuxTransformBox(axes.transData)
+    bar.add_artist(Rectangle((0, 0), length / scale, max(result.shape) / 120, facecolor="white", linewidth=0))
+    label = TextArea(f"{length / per_unit:g} {unit}", textprops={"color": "white", "fontsize": 7})
+    # The scale bar that came with the image usually lies on the left, and stays visible as a check.
+    taken = any(
+        x0 + x1 > result.shape[1] and y0 + y1 > result.shape[0] for x0, y0, x1, y1 in result.annotations
+    )
+    box = AnchoredOffsetbox(
+        "lower left" if taken else "lower right",
+        child=VPacker(children=[label, bar], align="center", pad=0, sep=1.5),
+        pad=0.3,
+        bbox_to_anchor=(0, 1 - result.imaged_shape[0] / result.shape[0], 1, 1),
+        bbox_transform=axes.transAxes,
+    )
+    box.patch.set(facecolor="black", alpha=0.65, linewidth=0)
+    axes.add_artist(box)

@@ -1,0 +1,44 @@
+"""Figures as files."""
+
+import base64
+import io
+import warnings
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.files import replacing
+
+# No dates, so that the same figure gives the same bytes.
+_METADATA: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    """Write SVG or PDF with text that can be edited, or PNG at 600 dpi, as the name's extension says."""
+    kind = path.suffix.lower().removeprefix(".")
+    if kind not in _METADATA:
+        raise ParticleSizeError(f"{path.name} is not a kind of figure: end the name in .svg, .pdf or .png.")
+    with replacing(path) as scratch:
+        scratch.write_bytes(_encoded(figure, kind))
+
+
+def data_address(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def embedded(figure: Figure) -> str:
+    """Return the figure as the `src` of an HTML image."""
+    with warnings.catch_warnings():
+        # The browser draws the text, with fonts that have the letters which matplotlib's lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        return data_address(_encoded(figure, "svg"), "image/svg+xml")
+
+
+def _encoded(figure: Figure, kind: str) -> bytes:
+    content = io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "particlesize", "pdf.fonttype": 42}):
+        figure.savefig(content, format=kind, dpi=600, metadata=_METADATA[kind])
+    return content.getvalue()

@@ -1,0 +1,137 @@
+"""Which files a batch has, what they are called, and which of them are already done."""
+
+import hashlib
+import json
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from napari_particlesize.core.calibration import length_nm
+from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.files import checksum
+from napari_particlesize.core.progress import Progress
+from napari_particlesize.core.recipe import Recipe
+from napari_particlesize.io.read import find_images
+from napari_particlesize.workflow.analysis import METHODS
+from napari_particlesize.workflow.folder.entries import Entry, image_folder
+from napari_particlesize.workflow.folder.images import folded, free_name, is_same_content
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A file, its name in the result folder, and the folder to which that name is relative.
+
+    `named` is true if the user gave the file itself. `saved` is its earlier result, if it has one, and
+    `changed` says that the file's content is no longer what gave that result.
+    """
+
+    path: Path
+    name: str
+    root: Path
+    named: bool = False
+    saved: Entry | None = None
+    changed: bool = False
+
+
+def settings_digest(recipe: Recipe) -> str:
+    """Return a digest of the settings that decide outlines and scale, the edge model aside."""
+    used = set(METHODS[recipe.method][1])
+    unused = {section for _, sections in METHODS.values() for section in sections} - used
+    values = recipe.model_dump(mode="json", exclude={"filters", "statistics", "edge_model", *unused})
+    values["pixel_size"] = recipe.pixel_size and f"{length_nm(recipe.pixel_size):.12g}"
+    if "detector" in used and recipe.detector.model:
+        values["detector"]["model"] = checksum(recipe.detector.model)
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def find_jobs(inputs: Sequence[Path], out: Path, entries: Sequence[Entry], progress: Progress) -> list[Job]:
+    """Return a job for each input file. A file keeps the name that it has from an earlier run."""
+    inputs, out = [_absolute(path) for path in inputs], _absolute(out)
+    # Figures exported into a result folder that lies among the inputs are not micrographs.
+    among = not any(path.is_relative_to(out) for path in inputs)
+    files = [file for file in map(_absolute, find_images(inputs)) if not (among and file.is_relative_to(out))]
+    if not files:
+        raise ParticleSizeError(f"There are no images in {', '.join(map(str, inputs))}.")
+    named, common = set(inputs), _common_folder(inputs)
+    jobs = _with_results(files, entries, progress)
+    roots = {job.root for job in jobs.values()} | {root for entry in entries if (root := _root(entry))}
+    damaged = {folded(entry.name): entry for entry in entries if entry.result is None}
+    taken = {folded(entry.name) for entry in entries} - set(damaged)
+    for file in (file for file in files if file not in jobs):
+        root = max(
+            (root for root in roots if file.is_relative_to(root)), key=lambda r: len(r.parts), default=None
+        )
+        if root is None:
+            root = common if common and file.is_relative_to(common) else Path(file.anchor)
+            # Another folder, added to earlier results, becomes a subfolder and so a sample of its own.
+            if roots and not any(known.is_relative_to(root) for known in roots):
+                root = root.parent
+        name = free_name(file.relative_to(root).as_posix(), taken)
+        taken.add(folded(name))
+        jobs[file] = Job(file, name, root, saved=damaged.get(folded(name)))
+        if image_folder(out, name).is_file():
+            raise ParticleSizeError(
+                f"The results for {file.name} would lie on top of it: choose another --out folder."
+            )
+    return [replace(jobs[file], named=file in named) for file in files]
+
+
+def _absolute(path: Path) -> Path:
+    """Return the path with its folders' links followed; a linked file keeps its own name."""
+    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+
+
+def _common_folder(inputs: Sequence[Path]) -> Path | None:
+    existing = [path for path in inputs if path.exists()] or inputs
+    with suppress(ValueError):  # Two Windows drives have no folder in common.
+        return Path(os.path.commonpath([path if path.is_dir() else path.parent for path in existing]))
+    return None
+
+
+def _root(entry: Entry) -> Path | None:
+    if entry.result is None:
+        return None
+    stored, source = entry.result.provenance.get("root"), entry.result.source
+    return Path(stored) if stored else source and source.parent
+
+
+def _with_results(files: Sequence[Path], entries: Sequence[Entry], progress: Progress) -> dict[Path, Job]:
+    """Pair files with saved results, by place first, and then by content for files that have moved."""
+    free = {entry.name: entry.result for entry in entries if entry.result}
+    by_name = {entry.name: entry for entry in entries}
+    by_place = {result.source: name for name, result in reversed(free.items())}
+    by_place |= {
+        root / name: name for name in free if (root := _root(by_name[name])) and (root / name) not in by_place
+    }
+    by_content = defaultdict(list)
+    for name, result in free.items():
+        by_content[result.checksum].append(name)
+    placed = {name: file for file in reversed(files) if (name := by_place.get(file))}
+    names = {file: name for name, file in placed.items()}
+    unplaced = set(free) - set(placed)
+    jobs = {}
+    for done, file in enumerate(files):
+        if file not in names and not unplaced:
+            continue
+        progress(done / len(files), f"Checking {file.name}")
+        try:
+            digest = checksum(file)
+        except OSError:
+            digest = "unreadable"  # Opening it will say why.
+        copies = [
+            n for n in by_content[digest] if n in unplaced and is_same_content(free[n], digest, file.name)
+        ]
+        copies.sort(key=lambda name: not file.as_posix().endswith(f"/{name}"))
+        if name := names.get(file) or next(iter(copies), None):
+            unplaced.discard(name)
+            depth = name.count("/")
+            root = (
+                file.parents[depth]
+                if file.as_posix().endswith(f"/{name}")
+                else _root(by_name[name]) or file.parent
+            )
+            jobs[file] = Job(file, name, root, saved=by_name[name], changed=digest != free[name].checksum)
+    return jobs

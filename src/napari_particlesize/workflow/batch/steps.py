@@ -1,0 +1,120 @@
+"""The work on a batch's images, on this computer or on a worker."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from napari_particlesize.core.errors import Cancelled
+from napari_particlesize.core.micrograph import Micrograph
+from napari_particlesize.core.progress import Progress, span
+from napari_particlesize.core.recipe import Recipe
+from napari_particlesize.core.result import EdgeModel, Result
+from napari_particlesize.workflow.analysis import analyze, decide_edge_model, open_image
+from napari_particlesize.workflow.folder.images import Prepared, prepare
+
+Finished = Callable[[], Prepared]
+"""Returns what is to be written for an image, or raises what went wrong with it."""
+
+_PROBES = 4
+
+
+class Task(NamedTuple):
+    """An image to analyse, and the facts to store with its result."""
+
+    path: Path
+    name: str
+    provenance: dict[str, str]
+
+
+def probe_edge_model(
+    paths: Sequence[Path], recipe: Recipe, progress: Progress
+) -> tuple[EdgeModel, dict[Path, Micrograph]]:
+    """Decide the edge model on a few images spread over the run, and return it with those images.
+
+    A file that fails here is passed over: it fails again in its turn, and is reported then.
+    """
+    stride, title = -(-len(paths) // _PROBES), "Choosing the edge model"
+    opened: dict[Path, Micrograph] = {}
+    for start in range(0, len(paths), stride):
+        for path in paths[start : start + stride]:
+            progress(0, title)
+            with suppress(Exception):
+                opened[path] = open_image(path, recipe)
+                break
+    started: list[Path] = []
+
+    def in_turn() -> Iterator[Micrograph]:
+        started.clear()
+        for path, micrograph in list(opened.items()):
+            started.append(path)
+            yield micrograph
+
+    def report(fraction: float, message: str = "", found: object = None) -> None:
+        progress((len(started) - 1 + fraction) / len(opened), title)
+
+    while True:
+        try:
+            return decide_edge_model(in_turn(), recipe, report), opened
+        except Exception as error:
+            if isinstance(error, Cancelled) or not started:
+                raise
+            del opened[started[-1]]
+
+
+def analysed(micrograph: Micrograph, task: Task, recipe: Recipe, progress: Progress) -> Result:
+    result = analyze(micrograph, recipe, name=task.name, progress=progress)
+    return replace(
+        result, provenance=result.provenance | task.provenance | {"calibration": str(result.calibration)}
+    )
+
+
+class Here:
+    """Analyses in the calling thread, while another thread reads the next file."""
+
+    def __init__(self) -> None:
+        self._opened: dict[Path, Micrograph] = {}
+
+    def edge_model(self, paths: Sequence[Path], recipe: Recipe, progress: Progress) -> EdgeModel:
+        model, self._opened = probe_edge_model(paths, recipe, progress)
+        return model
+
+    def run(
+        self, tasks: Sequence[Task], recipe: Recipe, progress: Progress
+    ) -> Iterator[tuple[str, Finished]]:
+        tasks = sorted(tasks, key=lambda task: task.path not in self._opened)
+        with ThreadPoolExecutor(1, "particlesize-read") as reader:
+            reads = (reader.submit(self._open, task.path, recipe) for task in tasks)
+            coming = next(reads, None)
+            for done, task in enumerate(tasks):
+                current, coming = coming, next(reads, None)
+                assert current is not None
+                step = _titled(
+                    span(progress, done / len(tasks), (done + 1) / len(tasks)),
+                    f"{task.name} ({done + 1} of {len(tasks)})",
+                )
+                step(0)
+                try:
+                    micrograph = current.result()
+                    result = analysed(micrograph, task, recipe, step)
+                except Cancelled:
+                    raise
+                except Exception as error:
+                    failure: Future[Prepared] = Future()
+                    failure.set_exception(error)
+                    yield task.name, failure.result
+                else:
+                    yield task.name, partial(prepare, result, micrograph, recipe.filters)
+
+    def _open(self, path: Path, recipe: Recipe) -> Micrograph:
+        return self._opened.pop(path, None) or open_image(path, recipe)
+
+
+def _titled(progress: Progress, title: str) -> Progress:
+    def report(fraction: float, message: str = "", found: object = None) -> None:
+        progress(fraction, title)
+
+    return report

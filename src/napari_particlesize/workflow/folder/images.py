@@ -1,0 +1,130 @@
+"""Writing one image's files into a result folder."""
+
+import hashlib
+import unicodedata
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import PIL.Image
+
+from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.files import checksum, replacing
+from napari_particlesize.core.micrograph import Micrograph
+from napari_particlesize.core.recipe import Recipe
+from napari_particlesize.core.result import Result
+from napari_particlesize.core.settings.filters import Filters
+from napari_particlesize.io.read import choose_channel, read
+from napari_particlesize.report.overlay import KEY, overlay_png
+from napari_particlesize.workflow.folder.entries import Entry, entry_of, image_folder, read_entries, remember
+from napari_particlesize.workflow.store import LABELS, read_result, write_labels, write_result
+
+OVERLAY = "overlay.png"
+_NOT_IN_A_NAME = str.maketrans(dict.fromkeys('<>:"/\\|?*', "_"))
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """A result with all that is derived from it, ready to be written without the image."""
+
+    result: Result
+    entry: Entry
+    overlay: bytes
+
+
+def save_image(folder: Path, result: Result, micrograph: Micrograph | None, recipe: Recipe) -> str:
+    """Write an image's outlines, labels and overlay, and return the name that it has in the folder.
+
+    It replaces the same image's earlier result, and never another's. Call `write_summary` afterwards.
+    """
+    if not result.checksum and micrograph is not None:  # A layer that came from no file.
+        result = replace(result, checksum=hashlib.sha256(micrograph.grey().tobytes()).hexdigest())
+    result = replace(result, name=name_in(folder, result, recipe))
+    try:
+        prepared = prepare(result, micrograph or source_image(result), recipe.filters)
+    except ParticleSizeError:
+        # A filter that does not apply must not cost the user's work; the summary reports it.
+        write_result(result, image_folder(folder, result.name))
+    else:
+        write(folder, prepared, recipe.filters)
+    return result.name
+
+
+def name_in(folder: Path, result: Result, recipe: Recipe) -> str:
+    """Return the name under which the folder holds this image, or else one that is free."""
+    entries = read_entries(folder, recipe.filters)
+    for entry in sorted(entries, key=lambda entry: entry.name != result.name):
+        if (saved := entry.result) and saved.channel == result.channel:
+            same_file = result.source is not None and saved.source == result.source
+            if same_file or is_same_content(saved, result.checksum, PurePosixPath(result.name).name):
+                return entry.name
+    path = PurePosixPath(result.name)
+    plain = result.source is not None and not path.is_absolute() and ".." not in path.parts
+    name = result.name if plain else result.name.translate(_NOT_IN_A_NAME).strip(". ") or "image"
+    return free_name(name, {folded(entry.name) for entry in entries})
+
+
+def is_same_content(saved: Result, digest: str, file_name: str) -> bool:
+    """Tell whether a file is a saved result's source after a copy, a move or a new name."""
+    if saved.checksum != digest:
+        return False
+    return PurePosixPath(saved.name).name == file_name or (
+        bool(digest) and not (saved.source and saved.source.exists())
+    )
+
+
+def folded(name: str) -> str:
+    """Return the form in which Windows and macOS compare names."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    """Return `name`, or `name (2).tif` and so on, whichever is first missing from the folded names."""
+    path = PurePosixPath(name)
+    names = (name if number == 1 else str(path.with_stem(f"{path.stem} ({number})")) for number in count(1))
+    return next(candidate for candidate in names if folded(candidate) not in taken)
+
+
+def prepare(result: Result, micrograph: Micrograph | None, filters: Filters) -> Prepared:
+    entry = entry_of(result, filters)
+    return Prepared(result, entry, overlay_png(result, _statuses(entry), micrograph, key=entry.key))
+
+
+def write(folder: Path, prepared: Prepared, filters: Filters) -> None:
+    """Write the overlay last, so that an overlay with the right key vouches for the labels."""
+    place = image_folder(folder, prepared.result.name)
+    write_result(prepared.result, place)
+    remember(folder, prepared.entry, filters)
+    _write_overlay(place, prepared.overlay)
+
+
+def refresh(folder: Path, entry: Entry) -> None:
+    """Draw the labels and overlay again if a new filter, or a run that was killed, left them out of date."""
+    place = image_folder(folder, entry.name)
+    with suppress(OSError), PIL.Image.open(place / OVERLAY) as overlay:
+        if overlay.info.get(KEY) == entry.key and (place / LABELS).exists():
+            return
+    result = read_result(place)
+    write_labels(result, place / LABELS)
+    _write_overlay(place, overlay_png(result, _statuses(entry), source_image(result), key=entry.key))
+
+
+def source_image(result: Result) -> Micrograph | None:
+    """Read a result's image, unless it has gone or changed."""
+    with suppress(OSError, ParticleSizeError):
+        if result.source and checksum(result.source) == result.checksum:
+            return choose_channel(read(result.source), result.channel or None)
+    return None
+
+
+def _statuses(entry: Entry) -> np.ndarray:
+    assert entry.measured is not None
+    return entry.measured.table["status"].to_numpy()
+
+
+def _write_overlay(place: Path, content: bytes) -> None:
+    with replacing(place / OVERLAY) as scratch:
+        scratch.write_bytes(content)

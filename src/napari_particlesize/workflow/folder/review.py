@@ -1,0 +1,56 @@
+"""Which images most need a second look."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_particlesize.measure.statistics.population import MeasuredImage
+from napari_particlesize.measure.statistics.samples import Sample
+
+
+@dataclass(frozen=True)
+class ReviewItem:
+    """An image with its count of `ok` particles. `doubt` only ranks; `reasons` are for display."""
+
+    name: str
+    sample: str
+    count: int
+    corrected: bool
+    doubt: float
+    reasons: tuple[str, ...]
+
+
+def review_order(samples: Iterable[Sample]) -> list[ReviewItem]:
+    """Return the images, the most doubtful first and those already corrected last."""
+    items = [_item(image, sample) for sample in samples for image in sample.images]
+    return sorted(items, key=lambda item: (item.corrected, -item.doubt, item.name))
+
+
+def _item(image: MeasuredImage, sample: Sample) -> ReviewItem:
+    result, table = image.result, image.table
+    ok = (table["status"] == "ok").to_numpy(bool)
+    doubts = {
+        "no particles": 2.0 * (not ok.any()),
+        "no pixel size": 3.0 * (image in sample.population.left_out),
+        "sizes stand apart from the sample": 2.0 * (result.name in sample.summary.outliers),
+        "scale read from the scale bar": 0.2
+        * bool(result.calibration and result.calibration.source == "scale bar"),
+        "has a note": 0.3 * bool(result.notes),
+    }
+    if ok.any():
+        confidence, refined = (table[name].to_numpy(float)[ok] for name in ("confidence", "refined_share"))
+        refines = result.edge_model in ("flat", "sphere")
+        doubts |= {
+            "uncertain detections": np.nan_to_num(1 - confidence).mean(),
+            "many partly hidden particles": (table["status"] == "occluded").mean(),
+            "unclear edges": 0.5 * (1 - refined.mean()) * refines,
+            "particles near the detection limit": np.mean(
+                table["ecd_px"].to_numpy()[ok] < 1.5 * result.detection_limit_px
+            ),
+            "outlines that may hold several particles": np.mean(table["solidity"].to_numpy()[ok] < 0.9),
+        }
+    reasons = tuple(sorted((reason for reason in doubts if doubts[reason] >= 0.2), key=lambda r: -doubts[r]))
+    return ReviewItem(
+        result.name, sample.name, int(ok.sum()), result.corrected, float(sum(doubts.values())), reasons
+    )

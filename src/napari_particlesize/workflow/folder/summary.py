@@ -1,0 +1,134 @@
+"""The files that cover a whole result folder."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from napari_particlesize.core.files import replacing
+from napari_particlesize.core.progress import Progress, silent, span
+from napari_particlesize.core.recipe import Recipe, write_recipe
+from napari_particlesize.io.exports.spreadsheets import write_csv
+from napari_particlesize.measure.statistics.samples import Sample, alone, group, particle_table
+from napari_particlesize.report.html import write_report
+from napari_particlesize.report.methods_text import versions
+from napari_particlesize.workflow.folder.entries import RECIPE, image_folder, read_entries
+from napari_particlesize.workflow.folder.images import OVERLAY, refresh
+from napari_particlesize.workflow.folder.review import review_order
+
+FORMAT = 1
+PARTICLES, SUMMARY, REPORT = "particles.csv", "summary.json", "report.html"
+
+
+class Written(NamedTuple):
+    """`problems` names the saved images that are missing from the summary; the user must see them."""
+
+    samples: list[Sample]
+    problems: list[str]
+    notes: list[str]
+
+
+def write_summary(
+    folder: Path,
+    recipe: Recipe,
+    *,
+    failures: Sequence[str] = (),
+    notes: Sequence[str] = (),
+    progress: Progress = silent,
+) -> Written:
+    """Write the table, summary, recipe and report from all the folder's outlines, each atomically.
+
+    `failures` and `notes` are sentences about the run, for the record.
+    """
+    entries = read_entries(folder, recipe.filters, progress=span(progress, 0, 0.3))
+    images = [entry.measured for entry in entries if entry.measured]
+    problems = [entry.problem for entry in entries if entry.problem]
+    samples = group(images, recipe.statistics, progress=span(progress, 0.3, 0.4))
+    own = {}
+    for done, entry in enumerate(entries):
+        progress(0.4 + 0.2 * done / len(entries), f"Summarising {entry.name}")
+        if entry.measured:
+            refresh(folder, entry)
+            own[entry.name] = alone(entry.measured, recipe.statistics)
+    notes = [*notes, *mixed_settings(samples)]
+    failures = list(dict.fromkeys([*failures, *problems]))
+
+    # The table goes first: it is the file that Excel holds open, and then nothing else has changed.
+    write_csv(particle_table(samples), folder / PARTICLES, progress=span(progress, 0.6, 0.8))
+    write_recipe(recipe, folder / RECIPE)
+    record = {
+        "format": FORMAT,
+        "versions": versions(),
+        "samples": {sample.name: sample.summary.as_dict() for sample in samples},
+        "images": {
+            i.result.name: _image_record(own[i.result.name], s.name) for s in samples for i in s.images
+        },
+        "failures": failures,
+        "notes": notes,
+    }
+    write_json(record, folder / SUMMARY)
+    write_report(
+        folder / REPORT,
+        samples,
+        recipe,
+        images=own,
+        overlays={item.name: image_folder(folder, item.name) / OVERLAY for item in review_order(samples)},
+        notes=[*(f"Failed: {failure}" for failure in failures), *notes],
+        progress=span(progress, 0.8, 1),
+    )
+    return Written(samples, problems, notes)
+
+
+def mixed_settings(samples: Iterable[Sample]) -> list[str]:
+    """Say if the images were not all analysed in the same way."""
+    results = [image.result for sample in samples for image in sample.images if image.result.method]
+    kinds = {
+        "methods": {result.method for result in results},
+        "edge models": {result.edge_model for result in results if len(result.analysed_frames)} - {None},
+        "detection settings": {result.provenance.get("settings") for result in results} - {None},
+    }
+    differing = next((kind for kind, found in kinds.items() if len(found) > 1), None)
+    return (
+        [f"The images were analysed with different {differing}, so the recipe does not describe them all."]
+        if differing
+        else []
+    )
+
+
+def write_json(record: Any, path: Path) -> None:
+    """Write strict JSON, with null where there is no value."""
+    with replacing(path) as scratch:
+        text = json.dumps(_finite(record), indent=1, ensure_ascii=False, allow_nan=False)
+        scratch.write_text(text + "\n", encoding="utf-8", errors="replace")
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    if isinstance(value, float):
+        return float(f"{value:.8g}") if math.isfinite(value) else None
+    return value
+
+
+def _image_record(own: Sample, sample: str) -> dict[str, Any]:
+    result, summary = own.images[0].result, own.summary
+    return {
+        "sample": sample,
+        "source": result.source and result.source.as_posix(),
+        "sha256": result.checksum,
+        "channel": result.channel,
+        "calibration": result.calibration and asdict(result.calibration),
+        "method": result.method,
+        "edge_model": result.edge_model,
+        "corrected": result.corrected,
+        f"detection_limit_{summary.length_unit}": summary.detection_limit,
+        "size": summary.column,
+        "count": summary.count,
+        "excluded": summary.excluded,
+        "statistics": {key: found.value for key, found in summary.estimates.items()},
+        "notes": result.notes,
+    }
