@@ -1,0 +1,45 @@
+"""Painting over what is printed, so that no method takes it for a particle."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from napari_particlesize.core.arrays import Image
+from napari_particlesize.core.micrograph import Box
+
+_RING = 8
+
+
+def blank_annotations(image: Image, boxes: Iterable[Box]) -> Image:
+    """Return the image with each box filled by the plane that fits the background around it.
+
+    Particles that touch a box do not smear into it. Without boxes, `image` itself comes back.
+    """
+    windows = [np.s_[y0:y1, x0:x1] for x0, y0, x1, y1 in boxes if image[y0:y1, x0:x1].size]
+    if not windows:
+        return image
+    printed = np.zeros(image.shape, bool)
+    for window in windows:
+        printed[window] = True
+    blanked = image.copy()
+    for window in windows:
+        around = tuple(slice(max(0, side.start - _RING), side.stop + _RING) for side in window)
+        ys, xs = np.nonzero(~printed[around])
+        if not len(ys):
+            blanked[window] = np.median(image)
+            continue
+        level, y_slope, x_slope = _plane(ys + around[0].start, xs + around[1].start, image[around][ys, xs])
+        y, x = np.indices(blanked[window].shape, sparse=True)
+        blanked[window] = level + y_slope * (y + window[0].start) + x_slope * (x + window[1].start)
+    return blanked
+
+
+def _plane(ys: np.ndarray, xs: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Fit a plane to the pixels that agree with most others."""
+    design = np.column_stack([np.ones(len(ys)), ys, xs])
+    plane = np.array([np.median(values), 0, 0])
+    for _ in range(4):
+        misfit = np.abs(values - design @ plane)
+        kept = misfit <= 3 * np.median(misfit)
+        plane = np.linalg.lstsq(design[kept], values[kept])[0]
+    return plane

@@ -1,0 +1,101 @@
+"""A frame at a working size, so that finding what is printed costs the same on any image."""
+
+import copy
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_particlesize.core.arrays import Image
+from napari_particlesize.core.micrograph import Box, Micrograph, intensity_range
+
+_WORKING_SIDE = 1024
+
+
+@dataclass(frozen=True)
+class Rect:
+    """A rectangle in working pixels, measured from the picture's corner: pixel 0 spans 0 to 1."""
+
+    x0: float
+    y0: float
+    x1: float
+    y1: float
+
+    @property
+    def width(self) -> float:
+        return self.x1 - self.x0
+
+    @property
+    def height(self) -> float:
+        return self.y1 - self.y0
+
+    def grown(self, x: float, y: float) -> "Rect":
+        return Rect(self.x0 - x, self.y0 - y, self.x1 + x, self.y1 + y)
+
+    def __or__(self, other: "Rect") -> "Rect":
+        return Rect(
+            min(self.x0, other.x0), min(self.y0, other.y0), max(self.x1, other.x1), max(self.y1, other.y1)
+        )
+
+    def __and__(self, other: "Rect") -> "Rect":
+        return Rect(
+            max(self.x0, other.x0), max(self.y0, other.y0), min(self.x1, other.x1), min(self.y1, other.y1)
+        )
+
+    def gaps(self, other: "Rect") -> tuple[float, float]:
+        """Return the (x, y) distances between two rectangles, negative where they overlap."""
+        return max(self.x0, other.x0) - min(self.x1, other.x1), max(self.y0, other.y0) - min(
+            self.y1, other.y1
+        )
+
+    def box(self, shape: tuple[int, ...], step: int = 1) -> Box:
+        """Return the pixels that it touches in an array `step` times finer."""
+        x0, y0 = (max(0, math.floor(side * step)) for side in (self.x0, self.y0))
+        return x0, y0, min(shape[1], math.ceil(self.x1 * step)), min(shape[0], math.ceil(self.y1 * step))
+
+
+class Picture:
+    """The first frame, with `planes` binned by `step` and scaled to about 0 to 1.
+
+    The first plane is brightness. A coloured picture has saturation too, as red on grey may differ in
+    nothing else.
+    """
+
+    def __init__(self, micrograph: Micrograph) -> None:
+        pixels = np.asarray(micrograph.data[0] if micrograph.is_stack else micrograph.data)
+        self.pixels = pixels[..., :3] if micrograph.rgb else pixels
+        side = math.sqrt(math.prod(micrograph.shape))
+        self.step = max(1, min(round(side / _WORKING_SIDE), *micrograph.shape))
+        small = _binned(self.pixels, self.step)
+        grey = Micrograph(small, micrograph.rgb).grey()
+        low, high = intensity_range(grey)
+        span = high - low or float(np.ptp(grey)) or 1.0
+        self.planes: list[Image] = [(grey - low) / span]
+        self.shape = grey.shape
+        self.rect = Rect(0, 0, grey.shape[1], grey.shape[0])
+        self.side = side / self.step
+        if micrograph.rgb:
+            red, green, blue = np.moveaxis(np.nan_to_num(small), -1, 0)
+            colour = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
+            if colour.max() > 0.25 * span:
+                self.planes.append(colour / max(span, float(colour.max())))
+
+    def only_ink(self, plane: int, ink: float, contrast: float) -> "Picture":
+        """Return the picture with one level black and all else white, which frees text from clutter."""
+        plain = copy.copy(self)
+        plain.pixels, plain.step = np.minimum(np.abs(self.planes[plane] - ink), 0.5 * contrast), 1
+        return plain
+
+    def crop(self, rect: Rect) -> tuple[np.ndarray, Rect]:
+        """Return the full-size pixels under a rectangle, and where exactly they lie."""
+        x0, y0, x1, y1 = box = rect.box(self.pixels.shape, self.step)
+        return self.pixels[y0:y1, x0:x1], Rect(*(side / self.step for side in box))
+
+
+def _binned(pixels: np.ndarray, step: int) -> np.ndarray:
+    if step == 1:
+        return pixels.astype(np.float32)
+    rows, columns = (side // step * step for side in pixels.shape[:2])
+    with np.errstate(invalid="ignore", over="ignore"):
+        lines = pixels[:rows].reshape(rows // step, step, *pixels.shape[1:]).sum(axis=1, dtype=np.float32)
+        return np.sum([lines[:, start:columns:step] for start in range(step)], axis=0) / step**2
