@@ -59,6 +59,7 @@ CASES = [
     Case("Weibull, 300", lambda p: 20 * (-np.log1p(-p)) ** 0.5, 300),
     Case("log-logistic, 500", lambda p: 20 * (p / (1 - p)) ** 0.125, 500),
     Case("two modes, 500", two_modes, 500),
+    Case("2 like images", log_normal(1.3), 200, 2),
     Case("5 like images", log_normal(1.3), 500, 5),
     Case("5 images, 3% apart", log_normal(1.3), 500, 5, 0.03),
     Case("5 images, 10% apart", log_normal(1.3), 500, 5, 0.10),

@@ -91,7 +91,7 @@ def plot(draw: Callable[..., Any], *arguments: Any) -> str:
     """Return one of `figures`' plots as the `src` of an image."""
     axes = figures.new_axes()
     draw(axes, *arguments)
-    return embedded(axes.get_figure(root=True))  # type: ignore[arg-type]
+    return embedded(axes)
 
 
 def comparison_plots(*arguments: Any) -> dict[str, str]:

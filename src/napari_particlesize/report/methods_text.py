@@ -75,7 +75,7 @@ def _outlines(sample: Sample, recipe: Recipe) -> Iterable[str]:
     results, table = [image.result for image in sample.population.images], sample.population.table
     if methods := _listed(_METHODS.get(r.method, f"the {r.method} method") for r in results if r.method):
         taught = recipe.detector.model and any(r.method in ("auto", "supported") for r in results)
-        yield f"They were detected by {methods}{', taught on corrected images' if taught else ''}."
+        yield f"Particles were detected by {methods}{', taught on corrected images' if taught else ''}."
     models = {r.edge_model for r in results if r.method and r.edge_model}
     if len(models) > 1:
         yield f"The edge model differed between images ({_listed(sorted(models))})."

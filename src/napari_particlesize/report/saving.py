@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from napari_particlesize.core.errors import ParticleSizeError
@@ -16,7 +17,7 @@ from napari_particlesize.core.files import replacing
 _METADATA: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
 
-def save_figure(figure: Figure, path: Path) -> None:
+def save_figure(figure: Figure | Axes, path: Path) -> None:
     """Write SVG or PDF with text that can be edited, or PNG at 600 dpi, as the name's extension says."""
     kind = path.suffix.lower().removeprefix(".")
     if kind not in _METADATA:
@@ -29,7 +30,7 @@ def data_address(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def embedded(figure: Figure) -> str:
+def embedded(figure: Figure | Axes) -> str:
     """Return the figure as the `src` of an HTML image."""
     with warnings.catch_warnings():
         # The browser draws the text, with fonts that have the letters which matplotlib's lacks.
@@ -37,8 +38,9 @@ def embedded(figure: Figure) -> str:
         return data_address(_encoded(figure, "svg"), "image/svg+xml")
 
 
-def _encoded(figure: Figure, kind: str) -> bytes:
-    content = io.BytesIO()
+def _encoded(figure: Figure | Axes, kind: str) -> bytes:
+    content, whole = io.BytesIO(), figure.get_figure(root=True)
+    assert whole is not None
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "particlesize", "pdf.fonttype": 42}):
-        figure.savefig(content, format=kind, dpi=600, metadata=_METADATA[kind])
+        whole.savefig(content, format=kind, dpi=600, metadata=_METADATA[kind])
     return content.getvalue()

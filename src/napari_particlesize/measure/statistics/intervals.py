@@ -19,7 +19,12 @@ FEWEST_PARTICLES = 10
 FEWEST_IMAGES = 3
 """With fewer images, an interval says little about the parts of the sample that were not imaged."""
 
-_Z = float(special.ndtri(0.975))
+_CUT, _TAIL_CUT = 0.02, 0.0125
+"""The share of draws cut from each end. At 2.5% the intervals cover too little, most of all for the
+statistics that a few extreme particles decide."""
+_TAIL_DRIVEN = ("sd", "cv", "geometric_sd", "d32", "d43")
+_JUMPY = {"d10": 0.015, "d90": 0.015}
+"""The jackknife's cut for outer quantiles, whose variance it estimates poorly."""
 _DRAWS = 1000
 _CELLS = 64
 _GROUPS = 40
@@ -49,22 +54,14 @@ def estimate(distribution: Distribution, *, intervals: bool = True) -> dict[str,
     values = distribution.statistics()
     if not intervals or min(len(distribution), _effective(distribution.number)) < FEWEST_PARTICLES - 0.5:
         return {name: Estimate(value) for name, value in values.items()}
-    cell = _cells(distribution)
-    number, weights = (np.bincount(cell, of) for of in (distribution.number, distribution.weights))
-    sizes = np.bincount(cell, distribution.weights * distribution.sizes) / weights
-    drawn = _bootstrap(distribution, cell, sizes, number, weights)
-    left_out = statistics_of_rows(
-        sizes,
-        *(_leave_out(distribution.fields, cell, of) for of in (distribution.number, distribution.weights)),
-    )
-    whole = statistics_of_rows(sizes, number[None], weights[None])
+    drawn, left_out = _bootstrap(distribution), _jackknife(distribution)
+    weighted = distribution.effective_count < 0.7 * len(distribution)
     estimates = {}
     for name, value in values.items():
-        # Pooling neighbours into cells moves a statistic a little; this moves it back.
-        shift = value - whole[name][0] if len(sizes) < len(distribution) else 0.0
-        low, high = np.quantile(drawn[name], [0.025, 0.975]) + shift
+        cut = _TAIL_CUT if weighted or name in _TAIL_DRIVEN else _CUT
+        low, high = np.quantile(drawn[name], [cut, 1 - cut])
         within = Estimate(value, float(min(low, value)), float(max(high, value)))
-        estimates[name] = _with_image_spread(within, left_out[name] + shift)
+        estimates[name] = _with_image_spread(within, left_out[name], cut=_JUMPY.get(name, 0.025))
     return estimates
 
 
@@ -119,18 +116,48 @@ def _cells(distribution: Distribution) -> Ints:
     return np.cumsum(np.bincount(starts, minlength=count)[:count] > 0) - 1
 
 
-def _bootstrap(
-    distribution: Distribution, cell: Ints, sizes: Floats, number: Floats, weights: Floats
-) -> dict[str, Floats]:
+def _pooled(distribution: Distribution) -> tuple[Ints, Floats, Floats, Floats]:
+    """Return each particle's cell, and each cell's size, number and weight."""
+    cell = _cells(distribution)
+    number, weights = (np.bincount(cell, of) for of in (distribution.number, distribution.weights))
+    return cell, np.bincount(cell, distribution.weights * distribution.sizes) / weights, number, weights
+
+
+def _bootstrap(distribution: Distribution) -> dict[str, Floats]:
+    """Draw the statistics of populations that could have given these particles.
+
+    The shares of a population that lie in the gaps between n sorted sizes, and beyond both ends, are
+    uniform on a simplex, whatever the population is.
+    """
     rng = np.random.default_rng(0)
+
+    def between(values: Floats) -> Floats:
+        return np.sqrt(values[1:] * values[:-1]) if values.min() > 0 else (values[1:] + values[:-1]) / 2
+
+    gaps = Distribution(
+        *map(between, (distribution.sizes, distribution.number, distribution.weights)),
+        distribution.fields[1:],
+    )
+    cell, sizes, number, weights = _pooled(gaps)
     # A sum of n unit exponentials is gamma distributed, so a cell needs one draw.
-    counts = weights**2 / np.bincount(cell, distribution.weights**2)
+    counts = weights**2 / np.bincount(cell, gaps.weights**2)
     draws = rng.standard_gamma(counts, (_DRAWS, len(sizes))) / counts + 1e-12
     lower, upper = (_tail(distribution, side, rng) for side in (-1, 1))
     seen = (np.broadcast_to(sizes, draws.shape), draws * number, draws * weights)
-    return statistics_of_rows(
+    drawn = statistics_of_rows(
         *(np.hstack([a[:, ::-1], b, c]) for a, b, c in zip(lower, seen, upper, strict=True))
     )
+    # Pooling neighbours into cells moves a statistic a little; this moves it back.
+    exact = statistics_of_rows(gaps.sizes, gaps.number[None], gaps.weights[None])
+    pooled = statistics_of_rows(sizes, number[None], weights[None])
+    return {name: values + exact[name] - pooled[name] for name, values in drawn.items()}
+
+
+def _jackknife(distribution: Distribution) -> dict[str, Floats]:
+    """Return the statistics without each image in turn."""
+    cell, sizes, _, _ = _pooled(distribution)
+    rest = (_leave_out(distribution.fields, cell, of) for of in (distribution.number, distribution.weights))
+    return statistics_of_rows(sizes, *rest)
 
 
 def _tail(distribution: Distribution, side: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
@@ -167,7 +194,9 @@ def _leave_out(fields: Ints, cell: Ints, weights: Floats, *, cells: int = 0) -> 
     return parts if groups == 1 else np.maximum(parts.sum(axis=0) - parts, 1e-12 * weights.min())
 
 
-def _with_image_spread(within: Estimate, left_out: Floats, *, relative: bool = True) -> Estimate:
+def _with_image_spread(
+    within: Estimate, left_out: Floats, *, relative: bool = True, cut: float = 0.025
+) -> Estimate:
     """Widen an interval by the jackknife variance over images that chance does not explain."""
     groups = len(left_out)
     if groups < 2 or not np.isfinite([*within, *left_out]).all():
@@ -175,9 +204,9 @@ def _with_image_spread(within: Estimate, left_out: Floats, *, relative: bool = T
     relative = relative and min(within.low, left_out.min()) > 0
     value, low, high = np.log(within) if relative else within
     jackknife = (groups - 1) * np.var(np.log(left_out) if relative else left_out)
-    chance = (min(value - low, high - value) / _Z) ** 2
-    t = special.stdtrit(max(groups, FEWEST_IMAGES) - 1, 0.975)
-    excess = t * np.sqrt(max(0.0, jackknife - chance))
+    chance = min(value - low, high - value) ** 2
+    t = special.stdtrit(max(groups, FEWEST_IMAGES) - 1, 1 - cut)
+    excess = np.sqrt(max(0.0, t**2 * jackknife - chance))
     ends = np.array([value - np.hypot(value - low, excess), value + np.hypot(high - value, excess)])
     low, high = np.exp(ends) if relative else ends
     return Estimate(within.value, float(low), float(high))

@@ -17,6 +17,7 @@ from napari_particlesize.report.methods_text import versions
 from napari_particlesize.workflow.folder.entries import RECIPE, image_folder, read_entries
 from napari_particlesize.workflow.folder.images import OVERLAY, refresh
 from napari_particlesize.workflow.folder.review import review_order
+from napari_particlesize.workflow.store import OUTLINES
 
 FORMAT = 1
 PARTICLES, SUMMARY, REPORT = "particles.csv", "summary.json", "report.html"
@@ -79,6 +80,17 @@ def write_summary(
         progress=span(progress, 0.8, 1),
     )
     return Written(samples, problems, notes)
+
+
+def is_summarised(folder: Path) -> bool:
+    """Tell whether the report, which is written last, is as new as the recipe and all the outlines."""
+    files = [folder / name for name in (PARTICLES, SUMMARY, RECIPE, REPORT)]
+    if not all(file.exists() for file in files):
+        return False
+    return all(
+        f.stat().st_mtime_ns <= files[-1].stat().st_mtime_ns
+        for f in [*files, *folder.glob(f"images/**/{OUTLINES}")]
+    )
 
 
 def mixed_settings(samples: Iterable[Sample]) -> list[str]:

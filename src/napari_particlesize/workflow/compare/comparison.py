@@ -1,0 +1,136 @@
+"""A comparison from its sources to its files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.progress import Progress, silent, span
+from napari_particlesize.core.settings.statistics import StatisticsSettings
+from napari_particlesize.io.tables import TableOptions, read_sizes
+from napari_particlesize.measure.descriptors import column_label, split_unit
+from napari_particlesize.measure.statistics.agreement import Agreement
+from napari_particlesize.measure.statistics.moments import Distribution
+from napari_particlesize.report import figures
+from napari_particlesize.report.html import render
+from napari_particlesize.report.saving import embedded, save_figure
+from napari_particlesize.workflow.compare.differences import cautions, differences, side_by_side
+from napari_particlesize.workflow.compare.manual import against_manual
+from napari_particlesize.workflow.compare.runs import same_images
+from napari_particlesize.workflow.compare.sources import Table, from_folder, from_table, short_names
+from napari_particlesize.workflow.folder import saved_recipe
+from napari_particlesize.workflow.folder.summary import write_json
+
+_PLOTS = {
+    "histograms": "Histograms on shared bins",
+    "cumulative": "Cumulative curves",
+    "bland-altman": "Bland-Altman plot",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """All that a comparison shows. `notes` say what was read, and where the samples were not measured alike."""
+
+    column: str
+    settings: StatisticsSettings
+    distributions: dict[str, Distribution]
+    tables: list[Table]
+    notes: list[str]
+    agreements: Sequence[Agreement] = ()
+
+    @property
+    def title(self) -> str:
+        return f"{column_label(self.column)}, weighted by {self.settings.weighting}"
+
+    @property
+    def plots(self) -> dict[str, str]:
+        """The title of each plot that `draw` knows, by its key."""
+        return {key: title for key, title in _PLOTS.items() if key != "bland-altman" or self.agreements}
+
+    def draw(self, axes: Axes, plot: str, *, theme: figures.Theme = figures.PAPER) -> None:
+        if plot == "bland-altman":
+            found, manual = np.moveaxis([(each.found, each.manual) for each in self.agreements], 1, 0)
+            figures.bland_altman(axes, found, manual, split_unit(self.column)[1], theme=theme)
+        else:
+            draw = figures.compare_histograms if plot == "histograms" else figures.compare_cumulative
+            draw(axes, self.distributions, self.column, self.settings, theme=theme)
+
+
+def default_settings(paths: Sequence[Path]) -> StatisticsSettings:
+    """Return the statistics settings of the first result folder."""
+    return next((saved_recipe(path).statistics for path in paths if path.is_dir()), StatisticsSettings())
+
+
+def compare(
+    paths: Sequence[Path],
+    *,
+    manual: Sequence[Path] = (),
+    settings: StatisticsSettings | None = None,
+    options: TableOptions = TableOptions(),  # noqa: B008
+    progress: Progress = silent,
+) -> Comparison:
+    """Compare the samples in result folders and tables; or, with `manual` tables, one of them with those."""
+    if not paths or (manual and len(paths) > 1):
+        raise ParticleSizeError(
+            "Name the result folders or tables to compare; only one with manual measurements."
+        )
+    settings, names = settings or default_settings(paths), short_names([*paths, *manual])
+    sources, alone = [], len(paths) == 1
+    for done, (path, name) in enumerate(zip(paths, names, strict=False)):
+        step = span(progress, 0.9 * done / len(paths), 0.9 * (done + 1) / len(paths))
+        step(0, f"Reading {name}")
+        if path.is_dir():
+            sources.append(from_folder(path, name, settings, alone=alone, progress=step))
+        else:
+            sources.append(from_table(path, name, settings, options, alone=alone))
+    series = [series for source in sources for series in source.series]
+    columns = {each.column: each.name for each in series if len(each.sizes)} or {series[0].column: ""}
+    if len(columns) > 1:
+        listed = " but ".join(f"{name} is in {split_unit(column)[1]}" for column, name in columns.items())
+        raise ParticleSizeError(f"{listed}: give both a pixel size before comparing them.")
+    unit = split_unit(column := next(iter(columns)))[1]
+    keys = ["mean", "d50", "d32"] if unit in ("nm", "px") else ["mean", "d50"]
+    if manual:
+        tables = {
+            n: read_sizes(path, options, size=settings.size)
+            for n, path in zip(names[1:], manual, strict=True)
+        }
+        found = against_manual(sources[0], tables, unit)
+        curves = {
+            name: Distribution.of(sizes) for name, sizes in ({names[0]: found.found} | found.sizes).items()
+        }
+        counted = [each for each in found.images.values() if each.count]
+        by_number = settings.model_copy(update={"weighting": "number"})
+        notes = found.notes if sources[0].recipe else sources[0].notes + found.notes
+        return Comparison(column, by_number, curves, [found.table], notes, counted)
+    if len(series) < 2:
+        raise ParticleSizeError(
+            f"{names[0]} holds one sample: name another folder or table to compare it with."
+        )
+    progress(0.9, "Comparing")
+    runs, verdicts = same_images(sources, column)
+    shown = [side_by_side(series, unit, ["mean", "sd", *keys[1:]]), differences(sources, unit, keys), runs]
+    notes = [*verdicts, *cautions(sources), *(note for source in sources for note in source.notes)]
+    return Comparison(
+        column, settings, {s.name: s.sizes for s in series}, [t for t in shown if t.rows], notes
+    )
+
+
+def write_comparison(comparison: Comparison, folder: Path) -> Path:
+    """Write comparison.html, comparison.json and each plot as SVG, PDF and PNG; return the first."""
+    plots = {}
+    for key, title in comparison.plots.items():
+        axes = figures.new_axes()
+        comparison.draw(axes, key)
+        plots[title] = embedded(axes)
+        for kind in ("svg", "pdf", "png"):
+            save_figure(axes, folder / f"comparison-{key}.{kind}")
+    record = {"format": 1, "size": comparison.column, "weighting": comparison.settings.weighting}
+    tables = {table.key: table.records for table in comparison.tables}
+    write_json(record | tables | {"notes": comparison.notes}, folder / "comparison.json")
+    render("comparison.html", folder / "comparison.html", comparison=comparison, plots=plots)
+    return folder / "comparison.html"

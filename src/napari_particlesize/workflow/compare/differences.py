@@ -1,0 +1,89 @@
+"""How samples differ, and whether they were measured alike."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from napari_particlesize.core.recipe import Recipe
+from napari_particlesize.measure.statistics.intervals import Estimate
+from napari_particlesize.measure.statistics.summary import QUANTITIES, format_estimate
+from napari_particlesize.workflow.analysis import METHODS
+from napari_particlesize.workflow.compare.sources import Series, Source, Table
+
+
+def side_by_side(series: Sequence[Series], unit: str, keys: Sequence[str]) -> Table:
+    rows = [[s.name, f"{len(s.sizes):,}", *(_cell(s.estimates[key], unit) for key in keys)] for s in series]
+    records = [
+        {"sample": s.name, "count": len(s.sizes)} | {key: s.estimates[key]._asdict() for key in keys}
+        for s in series
+    ]
+    header = ["Sample", "Particles", *(QUANTITIES[key][0] for key in keys)]
+    return Table("samples", "Samples, with 95% intervals", header, rows, records)
+
+
+def differences(sources: Sequence[Source], unit: str, keys: Sequence[str]) -> Table:
+    """Hold each sample against its namesake in the first source, or else against the very first sample."""
+    first = sources[0].series
+    matched = len(sources) > 1 and all(
+        {s.sample for s in each.series} == {s.sample for s in first} for each in sources
+    )
+    rows, records = [], []
+    for series in (series for source in sources for series in source.series):
+        base = next(s for s in first if s.sample == series.sample) if matched else first[0]
+        if base is series:
+            continue
+        found = {key: series.estimates[key].minus(base.estimates[key]) for key in keys}
+        if _checksums(series) & _checksums(base):  # The interval is for independent samples.
+            found, verdict = {key: Estimate(each.value) for key, each in found.items()}, "same images"
+        elif clear := [
+            key.replace("d50", "median") for key, each in found.items() if each.low > 0 or each.high < 0
+        ]:
+            verdict = ", ".join(clear)
+        else:
+            verdict = "none" if all(each.low <= each.high for each in found.values()) else "too few particles"
+        cells = (_cell(each, unit, sign="+") for each in found.values())
+        rows.append([f"{series.name} − {base.name}", *cells, verdict])
+        records.append(
+            {"sample": series.name, "against": base.name} | {k: v._asdict() for k, v in found.items()}
+        )
+    header = ["Samples", *(QUANTITIES[key][0] for key in keys), "Beyond sampling error"]
+    return Table("differences", "Differences, with 95% intervals", header, rows, records)
+
+
+def cautions(sources: Sequence[Source]) -> Iterator[str]:
+    """Yield each way in which the samples were not measured alike."""
+    recipes = {source.name: _settings(source.recipe) for source in sources if source.recipe}
+    for key in dict.fromkeys(key for values in recipes.values() for key in values):
+        if len({str(values[key]) for values in recipes.values() if key in values}) > 1:
+            each = (f"{'unset' if v.get(key) is None else v[key]} in {name}" for name, v in recipes.items())
+            yield f"The recipes differ in {key}: {', '.join(each)}."
+    series = [series for source in sources for series in source.series]
+    models = {image.result.edge_model for each in series for image in each.images} - {None}
+    if len(models) > 1:
+        yield f"The edge models differ ({', '.join(sorted(map(str, models)))}), which alone can move sizes by 10%."
+    limits = {each.name: each.detection_limit for each in series if each.detection_limit}
+    if limits and max(limits.values()) > 1.05 * min(limits.values()):
+        unit = "px" if series[0].column.endswith(("px", "px2")) else "nm"
+        listed = ", ".join(f"{limit:.3g} {unit} in {name}" for name, limit in limits.items())
+        yield f"The detection limits differ: {listed}. Compare only sizes above the largest."
+
+
+def _settings(recipe: Recipe) -> dict[str, Any]:
+    """Return the settings that can move a size, by their dotted names."""
+    values, flat = recipe.model_dump(exclude={"statistics"}), {}
+    if recipe.detector.model:
+        values["detector"]["model"] = recipe.detector.model.name
+    for name, value in values.items():
+        if not isinstance(value, dict):
+            flat[name] = value
+        elif name == "filters" or name in METHODS[recipe.method][1]:
+            flat |= {f"{name}.{key}": item for key, item in value.items()}
+    return flat
+
+
+def _checksums(series: Series) -> set[str]:
+    return {image.result.checksum for image in series.images} - {""}
+
+
+def _cell(found: Estimate, unit: str, *, sign: str = "-") -> str:
+    value, interval = format_estimate(found, unit, sign=sign)
+    return f"{value} ({interval})" if interval else value

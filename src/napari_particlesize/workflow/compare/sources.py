@@ -1,0 +1,122 @@
+"""Result folders and tables of sizes, in one form."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.progress import Progress
+from napari_particlesize.core.recipe import Recipe
+from napari_particlesize.core.settings.statistics import StatisticsSettings
+from napari_particlesize.io.tables import TableOptions, read_sizes
+from napari_particlesize.measure.statistics.intervals import Estimate, estimate
+from napari_particlesize.measure.statistics.moments import Distribution
+from napari_particlesize.measure.statistics.population import MeasuredImage
+from napari_particlesize.workflow.folder import read_samples, saved_recipe
+
+
+class Table(NamedTuple):
+    """Text for display, and the same numbers in `records` for JSON."""
+
+    key: str
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    records: list[dict[str, Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One sample of one source. `by_image` holds each image's counted sizes, with no weights."""
+
+    name: str
+    sample: str
+    column: str
+    sizes: Distribution
+    by_image: dict[str, Any]
+    images: Sequence[MeasuredImage] = ()
+    detection_limit: float = 0.0
+
+    @cached_property
+    def estimates(self) -> dict[str, Estimate]:
+        return estimate(self.sizes)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A result folder, or a table if `recipe` is None."""
+
+    name: str
+    series: list[Series]
+    recipe: Recipe | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def images(self) -> list[MeasuredImage]:
+        return [image for series in self.series for image in series.images]
+
+
+def short_names(paths: Sequence[Path]) -> list[str]:
+    """Return as little of the end of each path as tells them apart."""
+    parts = [path.resolve().parts for path in paths]
+    if len(set(parts)) < len(parts):
+        raise ParticleSizeError("A folder or table is named twice: name each once.")
+    depth = next(
+        n for n in range(1, max(map(len, parts)) + 1) if len({each[-n:] for each in parts}) == len(parts)
+    )
+    return ["/".join(each[-depth:]) for each in parts]
+
+
+def from_folder(
+    folder: Path, name: str, settings: StatisticsSettings, *, alone: bool, progress: Progress
+) -> Source:
+    """Read a folder with its own filters and samples, and the comparison's size and weighting."""
+    recipe = saved_recipe(folder)
+    grouped = settings.model_copy(update={"group_by": recipe.statistics.group_by})
+    samples = read_samples(
+        folder, recipe.model_copy(update={"statistics": grouped}), intervals=False, progress=progress
+    )
+    series, notes = [], []
+    for sample in samples:
+        population, column = sample.population, sample.summary.column
+        by_image = {
+            image.result.name: image.table.loc[image.table["status"] == "ok"]
+            .get(column, pd.Series())
+            .dropna()
+            .to_numpy(float)
+            for image in population.images
+        }
+        title = _title(name, sample.name, alone, len(samples))
+        sizes = population.sizes(settings)
+        series.append(
+            Series(title, sample.name, column, sizes, by_image, population.images, population.detection_limit)
+        )
+        notes += [f"{title}: {note}" for note in sample.summary.notes]
+    return Source(name, series, recipe, notes)
+
+
+def from_table(
+    path: Path, name: str, settings: StatisticsSettings, options: TableOptions, *, alone: bool
+) -> Source:
+    table = read_sizes(path, options, size=settings.size)
+    power = {"number": 0, "area": 2, "volume": 2 if settings.solid == "plate" else 3}[settings.weighting]
+    samples, series = list(table.rows.groupby("sample")), []
+    for sample, rows in samples:
+        fields = pd.factorize(rows["image"])[0]
+        sizes = Distribution.of(
+            rows["size"], number=rows["weight"], factor=rows["size"] ** power, fields=fields
+        )
+        by_image = {str(image): found.to_numpy() for image, found in rows.groupby("image")["size"]}
+        title = _title(name, str(sample), alone, len(samples))
+        series.append(Series(title, str(sample), f"{settings.size}_{table.unit}", sizes, by_image))
+    return Source(name, series, notes=[f"{name}: {table.origin}."])
+
+
+def _title(source: str, sample: str, alone: bool, samples: int) -> str:
+    if alone and sample:
+        return sample
+    return source if samples == 1 or not sample else f"{source}: {sample}"
