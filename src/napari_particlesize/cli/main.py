@@ -16,7 +16,7 @@ _COMMANDS = {
     "train": "Teach the detector from corrected images.",
 }
 
-app = App(name="particlesize", result_action="return_value")
+app = App(name="particlesize", result_action="return_value", suppress_keyboard_interrupt=False)
 app.default(view)
 for _name, _help in _COMMANDS.items():
     app.command(f"napari_particlesize.cli.{_name}:{_name}", name=_name, help=_help)
@@ -25,7 +25,7 @@ for _name, _help in _COMMANDS.items():
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exit with 0 for success, 1 if an input failed and 2 for a wrong call."""
     try:
-        status = app(arguments, exit_on_error=False, suppress_keyboard_interrupt=False)
+        status = app(arguments, exit_on_error=False)
     except CycloptsError:
         status = 2
     except KeyboardInterrupt:

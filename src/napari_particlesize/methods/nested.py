@@ -3,6 +3,7 @@
 import numpy as np
 import shapely
 
+from napari_particlesize.core.arrays import Floats, Ints, Outlines
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.raster import largest_part
 from napari_particlesize.methods.sam_window import solidity
@@ -20,12 +21,9 @@ def resolve_nested(masks: Particles) -> Particles:
     3. A mask that lies inside one that is left is a patch of it, and goes.
     4. Area that is still shared goes to the more confident mask.
     """
-    order = np.lexsort((masks["x_px"], masks["y_px"], -shapely.area(masks.outlines), -masks["confidence"]))
-    masks = Particles(masks.table.iloc[order])
+    masks = without_copies(masks)
     outlines, areas = masks.outlines.copy(), shapely.area(masks.outlines)
-    a, b = shapely.STRtree(outlines).query(outlines, predicate="intersects")
-    a, b = a[a != b], b[a != b]
-    shared = shapely.area(shapely.intersection(outlines[a], outlines[b]))
+    a, b, shared = _overlaps(outlines)
     starts = np.searchsorted(a, np.arange(len(masks) + 1))
     keep = np.ones(len(masks), bool)
 
@@ -34,9 +32,6 @@ def resolve_nested(masks: Particles) -> Particles:
         pairs = slice(starts[index], starts[index + 1])
         return b[pairs][where[pairs] & keep[b[pairs]]]
 
-    copies = (shared > _CONTAINED * (areas[a] + areas[b] - shared)) & (b < a)
-    for index in range(len(masks)):
-        keep[index] = not len(others(index, copies))
     holds = (shared > _CONTAINED * areas[b]) & (areas[b] < areas[a])
     convex = solidity(outlines)
     for index in np.argsort(areas, kind="stable"):
@@ -54,3 +49,23 @@ def resolve_nested(masks: Particles) -> Particles:
             outlines[index] = largest_part(outlines[index] - shapely.union_all(outlines[better]))
             keep[index] = outlines[index].area > areas[index] / 2
     return masks.with_outlines(outlines).where(keep)
+
+
+def without_copies(masks: Particles) -> Particles:
+    """Sort masks by falling confidence, and drop those that nearly repeat an earlier one."""
+    areas = shapely.area(masks.outlines)
+    order = np.lexsort((masks["x_px"], masks["y_px"], -areas, -masks["confidence"]))
+    masks, areas = Particles(masks.table.iloc[order]), areas[order]
+    a, b, shared = _overlaps(masks.outlines)
+    copies = (shared > _CONTAINED * (areas[a] + areas[b] - shared)) & (b < a)
+    keep = np.ones(len(masks), bool)
+    for later, earlier in zip(a[copies], b[copies], strict=True):
+        keep[later] &= not keep[earlier]
+    return masks.where(keep)
+
+
+def _overlaps(outlines: Outlines) -> tuple[Ints, Ints, Floats]:
+    """Return each overlapping pair in both orders, sorted by its first index, and the area it shares."""
+    a, b = shapely.STRtree(outlines).query(outlines, predicate="intersects")
+    a, b = a[a != b], b[a != b]
+    return a, b, shapely.area(shapely.intersection(outlines[a], outlines[b]))

@@ -34,9 +34,13 @@ class Prompter:
         self._windows: dict[Box, Window] = {}
         self._detections: dict[Box, Outlines] = {}
 
-    def prepare(self, centre: Point, view: float = INPUT, progress: Progress = silent) -> None:
-        """Encode ahead of a click near `centre`, when the user sees `view` pixels across."""
-        self._detected(self._window([centre], min(view, INPUT), progress), progress)
+    def prepare(self, centre: Point, view: float = INPUT, progress: Progress = silent) -> Particles:
+        """Encode ahead of a click near `centre`, when the user sees `view` pixels across.
+
+        Returns what the detector sees there, which is also how a boxed group is told from one particle.
+        """
+        window = self._window([centre], min(view, INPUT), progress)
+        return Particles.from_outlines(self._detected(window, progress))
 
     def segment(self, prompt: Prompt, view: float = INPUT, progress: Progress = silent) -> Particles:
         """Return the particle that a prompt points at, or each particle of a boxed group."""
@@ -79,13 +83,7 @@ class Prompter:
         detected = self._detected(window, progress)
         near = detected[shapely.intersects(detected, box)]
         inside = near[shapely.area(near & box) > 0.8 * shapely.area(near)]
-        hulls = shapely.envelope(near)
-        fitted = (shapely.area(hulls & box) > 0.6 * shapely.area(hulls | box)).any()
-        # The detector may have split the very particle that the user is boxing: then SAM sees one solid piece.
-        solid = (
-            mask.share > 0.9 and solidity(mask.outline) > 0.9 and mask.outline.envelope.area > 0.6 * box.area
-        )
-        if fitted or len(inside) < (4 if solid else 2):
+        if len(inside) < 2 or _is_one_particle(box, mask, near, inside):
             return near[:0]
         x, y = np.reshape(prompt.outside, (-1, 2)).T
         return inside[~shapely.intersects_xy(inside[:, None], x, y).any(axis=1)]
@@ -146,6 +144,20 @@ class Prompter:
             )
             self._detections[window.box] = shapely.transform(found.outlines, lambda xy: xy + window.box[:2])
         return self._detections[window.box]
+
+
+def _is_one_particle(box: Any, mask: Mask, near: Outlines, inside: Outlines) -> bool:
+    """Whether a box that holds several detections is still meant for one particle, with SAM's `mask`."""
+    extents = shapely.envelope(near)
+    if (shapely.area(extents & box) > 0.75 * shapely.area(extents | box)).any():
+        return True
+    if mask.share < 0.9 or mask.outline.envelope.area < 0.7 * box.area:
+        return False
+    # SAM sees one piece that fills the box. It may be a particle that the detector missed or broke up.
+    parts = inside[shapely.area(inside & mask.outline) > 0.5 * shapely.area(inside)]
+    if len(parts) < 2 or shapely.area(parts).sum() < 0.5 * mask.outline.area:
+        return True
+    return len(parts) < 4 and solidity(mask.outline) > solidity(parts).mean() - 0.04
 
 
 def _rank(mask: Mask, prompt: Prompt) -> tuple[bool, int, float]:

@@ -1,6 +1,6 @@
 """Corrections. Each is a plain function from a frame to an `Edit`, and moves no other particle."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -9,13 +9,16 @@ import shapely
 from shapely import ops
 
 from napari_particlesize.core.arrays import Image, Ints, Labels
+from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.micrograph import Micrograph
 from napari_particlesize.core.particles import Particles
+from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.core.prompt import Point
 from napari_particlesize.core.raster import draw_labels, trace_labels, trace_mask
 from napari_particlesize.core.result import EdgeModel, Result, pixel_box
 from napari_particlesize.measure import edges
-from napari_particlesize.workflow.analysis import with_facts
+from napari_particlesize.workflow.analysis import corrected_by, picture, with_facts
 from napari_particlesize.workflow.document import Edit
 
 _NEAR_PX = 8
@@ -162,11 +165,48 @@ def paint(frame: Frame, painted: Labels, corner: tuple[int, int]) -> Edit:
     return _rewrite(frame, touched, Particles.concat([kept, new.renumbered(frame.result.next_id)]))
 
 
-def import_labels(frame: Frame, labels: np.ndarray) -> Particles:
-    """Outline a label image pixel for pixel, under its own ids."""
-    ids, outlines = trace_labels(labels)
-    drawn = Particles.from_outlines(outlines, ids=ids, origin="drawn", frame=frame.index)
-    return with_facts(frame.image, drawn, frame.result.annotations)
+def import_labels(micrograph: Micrograph, pages: Mapping[int, Any], progress: Progress = silent) -> Particles:
+    """Outline label images pixel for pixel, each on its frame. Ids are kept unless frames share them."""
+    parts = []
+    for frame, labels in pages.items():
+        progress(len(parts) / len(pages), "Tracing the labels")
+        ids, outlines = trace_labels(np.asarray(labels))
+        parts.append(Particles.from_outlines(outlines, ids=ids, origin="drawn", frame=frame))
+    joined = Particles.concat(parts)
+    return imported(micrograph, joined if joined.table.index.is_unique else Particles.chain(parts))
+
+
+def imported(micrograph: Micrograph, particles: Particles) -> Particles:
+    """Record the facts of outlines that come from another program."""
+    frames = np.unique(particles["frame"])
+    if frames.max(initial=0) >= micrograph.frames:
+        raise ParticleSizeError(
+            "Some outlines lie on frames that this image lacks: open the stack they belong to."
+        )
+    return Particles.concat(
+        with_facts(
+            picture(micrograph, frame), particles.where(particles["frame"] == frame), micrograph.annotations
+        )
+        for frame in frames
+    )
+
+
+def take(result: Result, particles: Particles) -> Edit:
+    """Add particles in place of older outlines of them, under their own ids if those were never used."""
+    old = result.particles
+    fresh = particles.ids.min(initial=result.next_id) >= result.next_id
+    return Edit(
+        old.where(_repeated(old, particles)), particles if fresh else particles.renumbered(result.next_id)
+    )
+
+
+def recalibrate(result: Result, calibration: Calibration) -> Edit:
+    """Use another pixel size, and note what it replaces if that came from the file."""
+    new, old = corrected_by(calibration, result.correction_factor), result.calibration
+    notes = [note for note in result.notes if not note.startswith("The pixel sizes disagree")]
+    if old and old.source == "metadata":
+        notes.append(f"The file's own pixel size, {old}, was replaced by hand.")
+    return Edit(fields={"calibration": new, "notes": tuple(notes)})
 
 
 def refined(frame: Frame, prompted: Particles, model: EdgeModel | None) -> tuple[Particles, EdgeModel | None]:
@@ -174,6 +214,7 @@ def refined(frame: Frame, prompted: Particles, model: EdgeModel | None) -> tuple
     if not len(prompted):
         return prompted, model
     model = model or edges.choose_edge_model([edges.edge_evidence(frame.image, prompted)])
+    prompted = prompted.with_columns(frame=frame.index)
     near = frame.near(prompted.outlines)
     neighbours = near.where(~_repeated(near, prompted))
     return edges.refine(frame.image, prompted, model, neighbours=neighbours), model
@@ -195,12 +236,6 @@ def adopt(result: Result, found: Result) -> Edit:
     again = np.isin(old["frame"], found.analysed_frames)
     by_hand = (old["origin"] != "found") | old["rejected"]
     corrections = old.where(again & by_hand)
-    repeats = np.zeros(len(found.particles), bool)
-    for frame in np.unique(corrections["frame"]):
-        here = found.particles["frame"] == frame
-        repeats[here] = _repeated(
-            found.particles.where(here), corrections.where(corrections["frame"] == frame)
-        )
     regions = [r for r in result.regions if r.role != "support" or r.frame not in found.analysed_frames]
     changes = {
         "method": found.method,
@@ -209,13 +244,13 @@ def adopt(result: Result, found: Result) -> Edit:
         "analysed_frames": tuple(sorted({*result.analysed_frames, *found.analysed_frames})),
         "regions": (*regions, *found.regions),
     }
-    new = found.particles.where(~repeats).renumbered(result.next_id)
+    new = found.particles.where(~_repeated(found.particles, corrections)).renumbered(result.next_id)
     return Edit(old.where(again & ~by_hand), new, changes)
 
 
 def restore(result: Result, other: Result) -> Edit:
     """Replace all of a result by another one of the same image."""
-    names = {field.name for field in fields(Result)} - {"particles"}
+    names = {field.name for field in fields(Result)} - {"particles", "name", "source", "checksum"}
     return Edit(result.particles, other.particles, {name: getattr(other, name) for name in names})
 
 
@@ -239,6 +274,8 @@ def _repainted(outline: Any, x: Ints, y: Ints, on: np.ndarray) -> Any:
 def _repeated(these: Particles, those: Particles) -> np.ndarray:
     """Say which of `these` outline the same thing as one of `those`, or a fair part of it, or hold one."""
     a, b = shapely.STRtree(shapes_of(those)).query(these.outlines, predicate="intersects")
+    together = these["frame"][a] == those["frame"][b]
+    a, b = a[together], b[together]
     ours, theirs = these.outlines[a], shapes_of(those)[b]
     shared = shapely.intersection(ours, theirs)
     smaller, larger = np.sort([shapely.area(ours), shapely.area(theirs)], axis=0)

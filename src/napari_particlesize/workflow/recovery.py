@@ -46,6 +46,11 @@ class Recovery:
             self._waiting = [result]
         return _writer.submit(self._write)
 
+    def take_over(self, path: Path) -> None:
+        """Delete a restored copy, once this window's own has been written."""
+        self.earlier.remove(path)
+        _writer.submit(lambda: self._path.exists() and path.unlink(missing_ok=True))
+
     def _write(self) -> None:
         if self._waiting:
             time.sleep(_DELAY_S)

@@ -1,0 +1,109 @@
+"""The Python interface. It calls the same functions as the docks and the command line."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from napari_particlesize.core.calibration import Calibration
+from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.micrograph import Micrograph
+from napari_particlesize.core.particles import Particles
+from napari_particlesize.core.progress import Progress, silent
+from napari_particlesize.core.prompt import Prompt
+from napari_particlesize.core.recipe import Recipe, read_recipe
+from napari_particlesize.core.result import Result
+from napari_particlesize.core.settings.filters import Filters
+from napari_particlesize.io.printed import read_printed
+from napari_particlesize.measure.statistics.population import measure_image, pool
+from napari_particlesize.measure.statistics.summary import Summary, summarise
+from napari_particlesize.measure.table import measure
+from napari_particlesize.workflow import analysis, edits
+from napari_particlesize.workflow.batch import run_batch
+from napari_particlesize.workflow.document import Document
+from napari_particlesize.workflow.saving import save_into
+from napari_particlesize.workflow.store import OUTLINES, read_outlines
+
+__all__ = [
+    "Calibration",
+    "Filters",
+    "Micrograph",
+    "ParticleSizeError",
+    "Particles",
+    "Prompt",
+    "Recipe",
+    "Result",
+    "Summary",
+    "analyze",
+    "load",
+    "measure",
+    "open_image",
+    "read_recipe",
+    "run_batch",
+    "save",
+    "segment",
+    "statistics",
+]
+
+Source = str | Path | np.ndarray | Micrograph
+_DEFAULTS = Recipe()
+
+
+def open_image(source: Source, recipe: Recipe = _DEFAULTS) -> Micrograph:
+    """Read a file, or take an array of (y, x), (frame, y, x) or either with 3 or 4 colours last."""
+    if isinstance(source, str | Path):
+        return analysis.open_image(Path(source), recipe)
+    if isinstance(source, np.ndarray):
+        source = read_printed(Micrograph(source, rgb=source.ndim > 2 and source.shape[-1] in (3, 4)))
+    return analysis.calibrate(source, recipe)
+
+
+def analyze(source: Source, recipe: Recipe = _DEFAULTS, *, progress: Progress = silent) -> Result:
+    """Find every particle of an image or stack."""
+    return analysis.analyze(open_image(source, recipe), recipe, progress=progress)
+
+
+def segment(
+    source: Source, prompts: Iterable[Prompt], recipe: Recipe = _DEFAULTS, *, frame: int = 0
+) -> Result:
+    """Outline the particles that points and boxes mark, with SAM."""
+    from napari_particlesize.workflow.prompted import Prompted
+
+    micrograph = open_image(source, recipe)
+    document = Document(analysis.empty_result(micrograph, recipe))
+    view = edits.Frame(document.result, frame, analysis.picture(micrograph, frame))
+    model = None if recipe.edge_model == "auto" else recipe.edge_model
+    document.apply(edits.accept(view, *Prompted().outline(view, recipe.sam, list(prompts), model=model)))
+    return document.result
+
+
+def statistics(results: Result | Iterable[Result], recipe: Recipe = _DEFAULTS) -> Summary:
+    """Pool images as one sample, and summarise the particles that count."""
+    images = [
+        measure_image(result, recipe.filters)
+        for result in ([results] if isinstance(results, Result) else results)
+    ]
+    return summarise(pool(images, recipe.statistics), recipe.statistics)
+
+
+def save(result: Result, folder: str | Path, recipe: Recipe = _DEFAULTS, *, overwrite: bool = False) -> Path:
+    """Write a result into a result folder and return the image's own folder there.
+
+    Corrections of the same image that the folder already holds are replaced only with `overwrite`.
+    """
+    from napari_particlesize.workflow.folder.images import source_image
+
+    recipe = recipe.model_copy(update={"edge_model": result.edge_model or recipe.edge_model})
+    saved = save_into(Path(folder), result, source_image(result), recipe, replacing=overwrite)
+    if saved is None:
+        raise ParticleSizeError(
+            f"{folder} holds corrections of {result.name}: pass overwrite=True to replace them."
+        )
+    return saved.image_folder
+
+
+def load(folder: str | Path) -> list[Result]:
+    """Read every image's result from a result folder."""
+    if not (files := sorted(Path(folder).glob(f"images/**/{OUTLINES}"))):
+        raise ParticleSizeError(f"{folder} is not a result folder: it has no images/…/{OUTLINES}.")
+    return [read_outlines(file) for file in files]

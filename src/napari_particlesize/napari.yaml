@@ -1,0 +1,77 @@
+name: napari-particlesize
+display_name: Particle size
+categories: [Segmentation, Measurement]
+contributions:
+  commands:
+    - id: napari-particlesize.read
+      title: Open a micrograph
+      python_name: napari_particlesize.plugin.reader:get_reader
+    - id: napari-particlesize.read_results
+      title: Open a result folder
+      python_name: napari_particlesize.plugin.results:get_reader
+    - id: napari-particlesize.write_indexed
+      title: Save an indexed mask
+      python_name: napari_particlesize.plugin.writer:write_indexed
+    - id: napari-particlesize.write_binary
+      title: Save a binary mask
+      python_name: napari_particlesize.plugin.writer:write_binary
+    - id: napari-particlesize.spheres
+      title: Spheres
+      python_name: napari_particlesize.plugin.samples:spheres
+    - id: napari-particlesize.rods_and_cubes
+      title: Rods and cubes
+      python_name: napari_particlesize.plugin.samples:rods_and_cubes
+    - id: napari-particlesize.touching_dark_field
+      title: Touching particles in dark field
+      python_name: napari_particlesize.plugin.samples:touching_dark_field
+    - id: napari-particlesize.find
+      title: Find particles
+      python_name: napari_particlesize.widgets.find_dock:FindDock
+    - id: napari-particlesize.correct
+      title: SAM and corrections
+      python_name: napari_particlesize.widgets.correct_dock:CorrectDock
+    - id: napari-particlesize.results
+      title: Results
+      python_name: napari_particlesize.widgets.results_dock:ResultsDock
+    - id: napari-particlesize.batch
+      title: Batch and review
+      python_name: napari_particlesize.widgets.batch_dock:BatchDock
+    - id: napari-particlesize.compare
+      title: Compare
+      python_name: napari_particlesize.widgets.compare_dock:CompareDock
+  readers:
+    - command: napari-particlesize.read
+      filename_patterns:
+        ["*.tif", "*.tiff", "*.png", "*.jpg", "*.jpeg", "*.bmp", "*.dm3", "*.dm4", "*.emd", "*.ser",
+         "*.emi", "*.mrc", "*.mrcs", "*.st", "*.TIF", "*.TIFF", "*.PNG", "*.JPG", "*.JPEG", "*.BMP",
+         "*.DM3", "*.DM4", "*.EMD", "*.SER", "*.EMI", "*.MRC", "*.MRCS", "*.ST"]
+    - command: napari-particlesize.read_results
+      filename_patterns: ["*.geojson"]
+      accepts_directories: true
+  writers:
+    - command: napari-particlesize.write_indexed
+      display_name: Indexed mask
+      layer_types: [labels]
+      filename_extensions: [.tif, .tiff, .png]
+    - command: napari-particlesize.write_binary
+      display_name: Binary mask
+      layer_types: [labels]
+      filename_extensions: [.tif, .tiff, .png]
+  sample_data:
+    - {command: napari-particlesize.spheres, key: spheres, display_name: Spheres}
+    - {command: napari-particlesize.rods_and_cubes, key: rods-and-cubes, display_name: Rods and cubes}
+    - command: napari-particlesize.touching_dark_field
+      key: touching-dark-field
+      display_name: Touching particles in dark field
+  widgets:
+    - {command: napari-particlesize.find, display_name: Find particles}
+    - {command: napari-particlesize.correct, display_name: SAM and corrections}
+    - {command: napari-particlesize.results, display_name: Results}
+    - {command: napari-particlesize.batch, display_name: Batch and review}
+    - {command: napari-particlesize.compare, display_name: Compare}
+  menus:
+    napari/layers/segment:
+      - command: napari-particlesize.find
+      - command: napari-particlesize.correct
+    napari/layers/measure:
+      - command: napari-particlesize.results

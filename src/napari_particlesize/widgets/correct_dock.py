@@ -1,0 +1,147 @@
+"""The SAM and correction dock: prompts, edits and measuring by hand."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from napari.layers import Labels, Points, Shapes
+from qtpy.QtWidgets import QButtonGroup, QComboBox, QGridLayout, QWidget
+
+from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.particles import Particles
+from napari_particlesize.core.progress import Progress
+from napari_particlesize.core.prompt import Prompt
+from napari_particlesize.widgets.dock import Dock
+from napari_particlesize.widgets.parts import folded, row, scrolling, text_label
+from napari_particlesize.widgets.session import Session
+from napari_particlesize.widgets.tools import HINTS
+from napari_particlesize.workflow import edits
+
+_GROUPS = {
+    "Point at particles": ("SAM", "Select"),
+    "Correct": ("Delete", "Split", "Merge", "Brush", "Eraser"),
+    "Measure by hand": ("Caliper", "Circle", "Ellipse", "Polygon"),
+}
+
+
+class CorrectDock(Dock):
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        workspace, tools = self.workspace, self.workspace.tools
+        self._choices = QButtonGroup(self)
+        self.layers = QComboBox(toolTip="Points and shapes serve as prompts. Labels are copied as they are.")
+        self.layers.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.lay_out(
+            scrolling(
+                *(self._group(title, names) for title, names in _GROUPS.items()),
+                row(
+                    self.button(
+                        "Undo", "Take back the last edit (Ctrl+Z).", lambda: workspace.session.document.undo()
+                    ),
+                    self.button(
+                        "Redo", "Make it again (Ctrl+Shift+Z).", lambda: workspace.session.document.redo()
+                    ),
+                    self.button("Accept", "Add the previewed outline (Enter).", tools.accept),
+                ),
+                text_label("From a layer of your own"),
+                row(
+                    self.layers,
+                    self.button("Use", "Add the particles that this layer marks.", self._use_layer),
+                ),
+                folded("SAM settings", self.form("sam")),
+            )
+        )
+        self.status.follow(tools.jobs)
+        self.status.cancelled.connect(tools.clear)
+        tools.said.connect(self.status.say)
+        tools.tool_changed.connect(self._show_tool)
+        workspace.layers_changed.connect(self._list_layers)
+        self._show_tool(tools.tool)
+        self._list_layers()
+        self.status.say("Choose SAM and click a particle. Hold Space to move the view with any tool.")
+
+    def _group(self, title: str, names: tuple[str, ...]) -> QWidget:
+        group = QWidget()
+        grid = QGridLayout(group)
+        grid.setContentsMargins(0, 0, 0, 4)
+        grid.setSpacing(4)
+        columns = len(names) if len(names) < 5 else 3
+        grid.addWidget(text_label(title), 0, 0, 1, columns)
+        for index, name in enumerate(names):
+            button = self.button(name, HINTS[name], lambda name=name: self._choose(name))  # type: ignore[misc]
+            button.setCheckable(True)
+            self._choices.addButton(button)
+            grid.addWidget(button, 1 + index // columns, index % columns)
+        return group
+
+    def _choose(self, tool: str) -> None:
+        try:
+            self.workspace.tools.choose(tool)
+        finally:
+            self._show_tool(self.workspace.tools.tool)
+
+    def _show_tool(self, tool: str) -> None:
+        self.buttons.get(tool, self.buttons["Select"]).setChecked(True)
+
+    def _list_layers(self) -> None:
+        ours = [layer for session in self.workspace.sessions for layer in session.overlays]
+        chosen = self.layers.currentText()
+        self.layers.clear()
+        for layer in reversed(self.workspace.viewer.layers):
+            if isinstance(layer, Points | Shapes | Labels) and layer not in ours:
+                self.layers.addItem(layer.name)
+        self.layers.setCurrentText(chosen)
+
+    def _use_layer(self) -> None:
+        session, name = self.workspace.session, self.layers.currentText()
+        if name not in session.viewer.layers:
+            raise ParticleSizeError("Add a Points, Shapes or Labels layer first.")
+        layer = session.viewer.layers[name]
+        if isinstance(layer, Labels):
+            self._import(session, layer)
+        elif prompts := _prompts(session, layer):
+            session.require_pixels()
+            self.workspace.tools.prompting.add_all(prompts)
+        else:
+            raise ParticleSizeError(f"{name} marks nothing on the frame in view.")
+
+    def _import(self, session: Session, layer: Any) -> None:
+        data = layer.data[0] if layer.multiscale else layer.data
+        result, micrograph, frame = session.result, session.micrograph, session.frame_index
+        if data.shape not in (result.shape, (result.frames, *result.shape)):
+            raise ParticleSizeError(
+                f"{layer.name} is not the size of the image: select the image that it belongs to."
+            )
+
+        def trace(progress: Progress) -> Particles:
+            pages = {frame: np.array(data)} if data.ndim == 2 else dict(enumerate(data))
+            return edits.import_labels(micrograph, pages, progress)
+
+        def done(particles: Particles) -> None:
+            if session.is_open:
+                session.document.apply(edits.take(session.result, particles))
+                self.status.say(f"Copied {len(particles):,} particles from {layer.name}.")
+
+        self.jobs.run("import", trace, done)
+
+
+def _prompts(session: Session, layer: Any) -> list[Prompt]:
+    """Return a prompt for each point or shape on the frame in view."""
+    marks = [np.atleast_2d(mark) for mark in layer.data]
+    worlds = [np.array([layer.data_to_world(vertex) for vertex in mark]) for mark in marks]
+    here = [layer.ndim < 3 or session.frame_at(world[0]) == session.frame_index for world in worlds]
+    spots = [np.array([session.to_pixels(vertex) for vertex in world]) for world in worlds]
+    if isinstance(layer, Shapes):
+        return [
+            Prompt(box=(*xy.min(axis=0), *xy.max(axis=0)))
+            for xy, seen in zip(spots, here, strict=True)
+            if seen
+        ]
+    # Other SAM plugins mark points outside the particle with a "label" feature of "negative".
+    negative = [label == "negative" for label in layer.features.get("label", [""] * len(spots))]
+    points = [((xy[0, 0], xy[0, 1]), no) for xy, no, seen in zip(spots, negative, here, strict=True) if seen]
+    prompts = [Prompt(inside=(point,)) for point, no in points if not no]
+    for point in (point for point, no in points if no and prompts):
+        nearest = int(np.argmin([np.hypot(*np.subtract(prompt.inside[0], point)) for prompt in prompts]))
+        prompts[nearest] = replace(prompts[nearest], outside=(*prompts[nearest].outside, point))
+    return prompts

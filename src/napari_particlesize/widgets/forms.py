@@ -1,0 +1,80 @@
+"""Controls and tooltips derived from a settings model."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from magicgui import widgets
+from qtpy.QtWidgets import QFormLayout, QWidget
+
+from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.recipe import validated
+from napari_particlesize.core.settings.base import Settings
+from napari_particlesize.widgets.parts import text_label
+
+
+class SettingsForm(QWidget):
+    """Edits some fields of `settings`. A wrong entry is named and taken back, so what shows is what holds."""
+
+    def __init__(
+        self, settings: Settings, changed: Callable[[Any], Any], names: Sequence[str] | None = None
+    ) -> None:
+        super().__init__()
+        self._settings, self._changed = settings, changed
+        self.controls: dict[str, Any] = {}
+        layout = QFormLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setVerticalSpacing(3)
+        fields = type(settings).model_fields
+        for name in names or fields:
+            control = self.controls[name] = _control(fields[name].annotation)
+            control.tooltip = fields[name].description
+            finished = getattr(control, "line_edit", control).native
+            signal = getattr(finished, "editingFinished", None) or control.changed
+            signal.connect(lambda *_, name=name: self._edited(name))
+            if isinstance(control, widgets.FileEdit):
+                control.choose_btn.text = "…"
+                control.choose_btn.changed.connect(lambda *_, name=name: self._edited(name), priority=-1)
+            layout.addRow(fields[name].title or name.replace("_", " ").capitalize(), control.native)
+        self.fault = text_label()
+        self.fault.setStyleSheet("color: #e8710a")
+        layout.addRow(self.fault)
+        self.show_settings(settings)
+
+    def show_settings(self, settings: Settings) -> None:
+        self._settings = settings
+        self.fault.hide()
+        for name, control in self.controls.items():
+            value = getattr(settings, name)
+            control = getattr(control, "line_edit", control)
+            with control.changed.blocked():
+                typed = isinstance(control, widgets.LineEdit)
+                control.value = ("" if value is None else str(value)) if typed else value
+
+    def _edited(self, name: str) -> None:
+        model = type(self._settings)
+        control, field = self.controls[name], model.model_fields[name]
+        value = getattr(control, "line_edit", control).value
+        if isinstance(value, str):
+            number = "float" in str(field.annotation)
+            value = (value.replace(",", ".") if number else value).strip() or field.default
+        try:
+            settings = validated(model, dict(self._settings) | {name: value})
+        except ParticleSizeError as error:
+            self.show_settings(self._settings)
+            self.fault.setText(str(error))
+            self.fault.show()
+            return
+        if settings != self._settings:
+            self.show_settings(settings)
+            self._changed(settings)
+
+
+def _control(annotation: Any) -> Any:
+    kinds = (annotation, *get_args(annotation))
+    if literal := next((kind for kind in kinds if get_origin(kind) is Literal), None):
+        optional = [("", None)] if type(None) in kinds else []
+        return widgets.ComboBox(choices=[*optional, *((str(value), value) for value in get_args(literal))])
+    if annotation is bool:
+        return widgets.CheckBox(text="")
+    return widgets.FileEdit() if Path in kinds else widgets.LineEdit()

@@ -1,0 +1,119 @@
+"""Small pieces that all docks are built from."""
+
+from collections.abc import Callable, Iterable, Mapping
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QFileDialog,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+from superqt import QCollapsible
+
+
+def text_label(text: str = "") -> QLabel:
+    """Return a wrapping label that never reads a user's text as markup."""
+    label = QLabel(text, wordWrap=True, textFormat=Qt.TextFormat.PlainText)
+    label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    label.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    label.setMinimumWidth(1)
+    return label
+
+
+def button(text: str, tip: str, action: Callable[[], Any]) -> QPushButton:
+    """Return a button that leaves the keyboard with the image."""
+    widget = QPushButton(text, toolTip=tip, focusPolicy=Qt.FocusPolicy.TabFocus)
+    widget.clicked.connect(lambda _=False: action())
+    return widget
+
+
+def choices(tip: str, chosen: Callable[[], Any], texts: Iterable[str] = ()) -> QComboBox:
+    """Return a list to choose from, which takes no more room than it is given."""
+    box = QComboBox(toolTip=tip, minimumContentsLength=7, maxVisibleItems=30)
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    box.view().setMinimumWidth(220)
+    box.addItems(texts)
+    box.activated.connect(lambda _: chosen())
+    return box
+
+
+def set_choices(box: QComboBox, values: Mapping[str, Any], current: Any) -> None:
+    """Offer `values` under their texts, and show `current` or else the first."""
+    if [(box.itemText(index), box.itemData(index)) for index in range(box.count())] != list(values.items()):
+        box.clear()
+        for text, value in values.items():
+            box.addItem(text, value)
+    box.setCurrentIndex(max(0, box.findData(current)))
+
+
+def swatches(legend: Mapping[str, str]) -> str:
+    """Return the markup of a legend."""
+    return " ".join(
+        f'<span style="color: {colour}">■</span>&nbsp;{escape(text)}' for text, colour in legend.items()
+    )
+
+
+def row(*widgets: QWidget) -> QWidget:
+    return _holding(QHBoxLayout, widgets)
+
+
+def column(*widgets: QWidget) -> QWidget:
+    return _holding(QVBoxLayout, widgets)
+
+
+def folded(title: str, *widgets: QWidget) -> QCollapsible:
+    """Return a section that starts closed."""
+    section = QCollapsible(title)
+    section.setDuration(0)
+    section.layout().setContentsMargins(0, 0, 0, 0)
+    section.content().layout().setContentsMargins(4, 0, 0, 0)
+    section.addWidget(column(*widgets))
+    return section
+
+
+def scrolling(*widgets: QWidget) -> QScrollArea:
+    """Stack widgets in an area that scrolls on a small screen."""
+    content = column(*widgets)
+    content.layout().addStretch()
+    area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setWidget(content)
+    return area
+
+
+def ask_folder(parent: QWidget, title: str, start: Path | None = None) -> Path | None:
+    chosen = QFileDialog.getExistingDirectory(parent, title, str(start or ""))
+    return Path(chosen) if chosen else None
+
+
+def ask_file(parent: QWidget, title: str, kinds: str = "") -> Path | None:
+    chosen, _ = QFileDialog.getOpenFileName(parent, title, "", kinds)
+    return Path(chosen) if chosen else None
+
+
+def ask_new_file(parent: QWidget, title: str, name: str, kinds: str) -> Path | None:
+    """Ask where to write; `name` is the suggestion, and its suffix the default."""
+    dialog = QFileDialog(parent, title, name, kinds)
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(Path(name).suffix[1:])
+    return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+
+
+def _holding(kind: type[QBoxLayout], widgets: tuple[QWidget, ...]) -> QWidget:
+    holder = QWidget()
+    layout = kind(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
+    for widget in widgets:
+        layout.addWidget(widget)
+    return holder

@@ -1,0 +1,121 @@
+"""A sortable table of any size that copies to the clipboard."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from qtpy.QtCore import QAbstractTableModel, QItemSelection, QItemSelectionModel, Qt, Signal
+from qtpy.QtGui import QGuiApplication, QKeySequence
+from qtpy.QtWidgets import QAbstractItemView, QTableView
+
+from napari_particlesize.io.exports.spreadsheets import as_text
+from napari_particlesize.measure.descriptors import DESCRIPTIONS, column_label, split_unit
+
+
+class _Model(QAbstractTableModel):
+    def __init__(self, parent: Any) -> None:
+        super().__init__(parent)
+        self.table = pd.DataFrame()
+
+    def rowCount(self, parent: Any = None) -> int:
+        return len(self.table)
+
+    def columnCount(self, parent: Any = None) -> int:
+        return self.table.shape[1]
+
+    def data(self, index: Any, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
+            return None
+        value = self.table.iat[index.row(), index.column()]
+        text = "" if pd.isna(value) else f"{value:.5g}" if isinstance(value, float) else str(value)
+        return (
+            text if role == Qt.ItemDataRole.DisplayRole else text.replace("<", "‹")
+        )  # Tooltips read markup.
+
+    def headerData(self, section: int, orientation: Any, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if orientation != Qt.Orientation.Horizontal or section >= self.table.shape[1]:
+            return None
+        name = self.table.columns[section]
+        if role == Qt.ItemDataRole.ToolTipRole and (known := DESCRIPTIONS.get(split_unit(name)[0])):
+            return known.definition
+        return (
+            (column_label(name) if name.islower() else name) if role == Qt.ItemDataRole.DisplayRole else None
+        )
+
+
+class TableView(QTableView):
+    """Rows are known by the table's index, which survives sorting."""
+
+    picked = Signal(list)
+    """The user selected these rows."""
+
+    def __init__(self, *, sortable: bool = True) -> None:
+        super().__init__()
+        self._model, self._quiet = _Model(self), False
+        self._table = pd.DataFrame()
+        self._keys: list[Any] = []
+        self.setModel(self._model)
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setWordWrap(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(20)
+        header = self.horizontalHeader()
+        header.setResizeContentsPrecision(20)
+        header.setStretchLastSection(True)
+        header.setHighlightSections(False)
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        header.setSortIndicatorShown(sortable)
+        if sortable:
+            header.sortIndicatorChanged.connect(lambda: self.show_table(self._table))
+        self.selectionModel().selectionChanged.connect(self._selection_changed)
+
+    @property
+    def shown(self) -> pd.DataFrame:
+        return self._model.table
+
+    def show_table(self, table: pd.DataFrame) -> None:
+        header, scrolled = self.horizontalHeader(), self.verticalScrollBar().value()
+        new_columns = not table.columns.equals(self._table.columns) or not len(self._table)
+        self._table = table
+        if header.isSortIndicatorShown() and 0 <= (column := header.sortIndicatorSection()) < table.shape[1]:
+            ascending = header.sortIndicatorOrder() == Qt.SortOrder.AscendingOrder
+            table = table.sort_values(table.columns[column], ascending=ascending, kind="stable")
+        self._model.beginResetModel()
+        self._model.table = table
+        self._model.endResetModel()
+        if new_columns:
+            self.resizeColumnsToContents()
+        self.select_keys(self._keys, scroll=False)
+        self.verticalScrollBar().setValue(scrolled)
+
+    def select_keys(self, keys: Iterable[Any], *, scroll: bool = True) -> None:
+        self._keys = list(keys)
+        rows = np.flatnonzero(self.shown.index.isin(self._keys))
+        selection, last = QItemSelection(), self.shown.shape[1] - 1
+        for run in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1) if len(rows) else []:
+            selection.select(self._model.index(int(run[0]), 0), self._model.index(int(run[-1]), last))
+        self._quiet = True
+        self.selectionModel().select(selection, QItemSelectionModel.SelectionFlag.ClearAndSelect)
+        self._quiet = False
+        if scroll and len(rows) and not self.hasFocus():
+            self.scrollTo(self._model.index(int(rows[0]), max(0, self.columnAt(0))))
+
+    def copy(self) -> None:
+        """Copy the selected rows if there are several, or else all, with tabs between the cells."""
+        rows = self.shown[self.shown.index.isin(self._keys)]
+        QGuiApplication.clipboard().setText(
+            as_text(rows if len(rows) > 1 else self.shown).to_csv(sep="\t", index=False)
+        )
+
+    def keyPressEvent(self, event: Any) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy):
+            self.copy()
+        else:
+            super().keyPressEvent(event)
+
+    def _selection_changed(self) -> None:
+        if not self._quiet:
+            ranges = self.selectionModel().selection()
+            self._keys = [key for part in ranges for key in self.shown.index[part.top() : part.bottom() + 1]]
+            self.picked.emit(self._keys)

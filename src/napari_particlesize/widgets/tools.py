@@ -1,0 +1,237 @@
+"""The mouse and keys on the image: one tool at a time turns gestures into edits."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
+
+import shapely
+from qtpy.QtCore import QObject, Signal
+
+from napari_particlesize.core.prompt import Point
+from napari_particlesize.widgets.jobs import Jobs
+from napari_particlesize.widgets.prompting import Prompting
+from napari_particlesize.widgets.session import Session
+from napari_particlesize.workflow import edits
+
+if TYPE_CHECKING:
+    from napari_particlesize.widgets.workspace import Workspace
+
+HINTS = {
+    "Select": "Click a particle to select it, and drag to move the view. Delete rejects the selection.",
+    "SAM": "Click a particle, or drag a box around one or a group. Shift-click what does not belong. "
+    "Enter accepts, Esc starts again.",
+    "Delete": "Click a particle, or draw a loop around several.",
+    "Split": "Draw a stroke right across a particle.",
+    "Merge": "Draw a stroke from one particle into the others.",
+    "Brush": "Paint onto the selected particle, or with none selected, paint a new one.",
+    "Eraser": "Rub out parts of particles.",
+    "Caliper": "Drag across a particle: the line's length is its size.",
+    "Circle": "Drag along a diameter.",
+    "Ellipse": "Drag along one axis, then click on the rim beside it.",
+    "Polygon": "Click the corners and press Enter, or drag once around the particle.",
+    "Scale bar": "Drag from one end of the scale bar to the other, then type its length.",
+}
+_NAPARI_MODES = {"Brush": "paint", "Eraser": "erase"}
+_CLICK_SLOP = 4  # screen pixels
+
+
+class Tools(QObject):
+    tool_changed = Signal(str)
+    bar_drawn = Signal(object, object)
+    said = Signal(str)
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__(workspace)
+        self._workspace = workspace
+        self.jobs = Jobs(self)
+        self.prompting = Prompting(workspace, self)
+        self.tool = "Select"
+        self._session: Session | None = None
+        self._frame = 0
+        self._corners: list[Point] = []
+        self._panning = False
+        self._bound: WeakSet[Any] = WeakSet()
+        workspace.viewer.mouse_drag_callbacks.append(self._drag)
+        workspace.viewer.mouse_move_callbacks.append(self._hover)
+        workspace.viewer.layers.selection.events.active.connect(self._bind_keys)
+        workspace.changed.connect(self._follow_image)
+
+    def choose(self, tool: str) -> None:
+        session = self._workspace.session
+        if tool == "SAM":
+            session.require_pixels()
+        self.clear()
+        layer = session.labels.layer
+        session.viewer.layers.selection.active = layer
+        layer.events.mode.connect(self._follow_mode)
+        self._announce(tool)
+        layer.mode = _NAPARI_MODES.get(tool, "pan_zoom")
+        if tool == "Brush":
+            selected = len(session.selection) == 1
+            layer.selected_label = int(session.selection[0]) if selected else session.result.next_id
+        if tool == "SAM":
+            self.prompting.look_ahead()
+
+    def accept(self) -> None:
+        session = self._workspace.session
+        if self.tool == "Polygon" and len(self._corners) > 2:
+            outline = shapely.Polygon(self._corners)
+            self.clear()
+            session.document.apply(edits.draw(session.frame(), outline))
+        elif self.tool == "SAM":
+            self.prompting.accept()
+
+    def clear(self) -> None:
+        """Drop the gesture or prompt in progress."""
+        self._corners = []
+        self.prompting.clear()
+        if self._session and self._session.is_open:
+            self._session.guides.show(gesture=[])
+
+    def reject_selection(self) -> None:
+        session = self._workspace.session
+        session.document.apply(edits.reject(session.result, session.selection))
+        session.select([])
+
+    def remind(self) -> None:
+        self.said.emit(HINTS[self.tool])
+
+    def _announce(self, tool: str) -> None:
+        self.tool = tool
+        self.tool_changed.emit(tool)
+        self.remind()
+
+    def _follow_image(self) -> None:
+        session = self._workspace.current
+        frame = session.frame_index if session else 0
+        if (session, frame) != (self._session, self._frame):
+            self.clear()
+            self._session, self._frame = session, frame
+            self.prompting.look_ahead()
+        self._bind_keys()
+
+    def _follow_mode(self, event: Any) -> None:
+        """Keep the buttons true when the user picks one of napari's own modes."""
+        if event.mode != _NAPARI_MODES.get(self.tool, "pan_zoom") and not self._panning:
+            self._announce(
+                next((tool for tool, mode in _NAPARI_MODES.items() if mode == event.mode), "Select")
+            )
+
+    def _bind_keys(self) -> None:
+        workspace = self._workspace
+        if (session := workspace.current) is None:
+            return
+        actions: dict[str, Callable[[], Any]] = {
+            "Enter": self.accept,
+            "Escape": self.clear,
+            "Delete": self.reject_selection,
+            "Backspace": self.reject_selection,
+            "Control-Z": lambda: workspace.session.document.undo(),
+            "Control-Shift-Z": lambda: workspace.session.document.redo(),
+            "Control-Y": lambda: workspace.session.document.redo(),
+        }
+        for layer in (session.image, session.labels.existing, session.guides.existing):
+            if layer is not None and layer not in self._bound:
+                self._bound.add(layer)
+                for key, action in actions.items():
+                    layer.bind_key(key, lambda _, action=action: self.jobs.attempt(action), overwrite=True)
+                layer.bind_key("Space", self._pan_while_held, overwrite=True)
+
+    def _pan_while_held(self, layer: Any) -> Iterator[None]:
+        self._panning, mode = True, layer.mode
+        layer.mode = "pan_zoom"
+        yield
+        layer.mode = mode
+        self._panning = False
+
+    def _ours(self) -> Session | None:
+        """Return the current image, unless the mouse belongs to napari."""
+        viewer = self._workspace.viewer
+        active = viewer.layers.selection.active
+        free = (
+            viewer.dims.ndisplay == 2 and not self._panning and (active is None or active.mode == "pan_zoom")
+        )
+        return self._workspace.current if free else None
+
+    def _hover(self, viewer: Any, event: Any) -> None:
+        if (session := self._ours()) is None:
+            return
+        point = session.to_pixels(event.position)
+        if self.tool == "SAM":
+            self.prompting.look_ahead(point)
+        elif self._corners:
+            session.guides.show(gesture=[self._sketch(session, [point])])
+
+    def _drag(self, viewer: Any, event: Any) -> Iterator[None]:
+        if (session := self._ours()) is None or event.button != 1:
+            return
+        stroke, shift = [session.to_pixels(event.position)], "Shift" in event.modifiers
+        camera, panned = viewer.scene.camera, viewer.scene.camera.mouse_pan
+        camera.mouse_pan = panned and self.tool == "Select"
+        start, moved = event.pos.copy(), False
+        try:
+            yield
+            while event.type == "mouse_move":
+                stroke.append(session.to_pixels(event.position))
+                moved |= abs(event.pos - start).max() > _CLICK_SLOP
+                if moved and self.tool == "SAM":
+                    self.prompting.box(stroke[0], stroke[-1], final=False)
+                elif moved and self.tool != "Select":
+                    session.guides.show(gesture=[self._sketch(session, stroke)])
+                yield
+        finally:
+            camera.mouse_pan = panned
+        stroke = [*stroke, session.to_pixels(event.position)] if moved else stroke[:1]
+        if session is self._workspace.current:
+            self.jobs.attempt(lambda: self._finish(session, stroke, shift))
+
+    def _sketch(self, session: Session, stroke: list[Point]) -> Any:
+        """Return what the gesture so far would draw."""
+        start, end = stroke[0], stroke[-1]
+        if self.tool == "Circle":
+            return edits.ellipse(session.result, start, end)
+        if self.tool == "Ellipse" and self._corners:
+            return edits.ellipse(session.result, self._corners[0], self._corners[1], end)
+        straight = self.tool in ("Caliper", "Ellipse", "Scale bar")
+        return shapely.LineString([start, end] if straight else [*self._corners, *stroke, end])
+
+    def _finish(self, session: Session, stroke: list[Point], shift: bool) -> None:
+        frame, apply = session.frame(), session.document.apply
+        start, end, dragged = stroke[0], stroke[-1], len(stroke) > 1
+        sketch = self._sketch(session, stroke)
+        reach = _CLICK_SLOP * session.screen_pixel()
+        if self.tool != "SAM":
+            session.guides.show(gesture=[])
+            self.remind()
+        match self.tool:
+            case "Select" if not dragged:
+                picked = edits.pick(frame, stroke, reach=reach)
+                session.select({*session.selection} ^ {*picked} if shift else picked)
+            case "SAM" if dragged:
+                self.prompting.box(start, end, final=True)
+            case "SAM":
+                self.prompting.point(start, inside=not shift)
+            case "Delete":
+                apply(edits.reject(session.result, edits.pick(frame, stroke, reach=reach)))
+            case "Split":
+                apply(edits.split(frame, stroke))
+            case "Merge":
+                apply(edits.merge(frame, stroke))
+            case "Caliper":
+                apply(edits.caliper(frame, start, end))
+            case "Ellipse" if not self._corners:
+                self._corners = [start, end] if dragged else []
+                session.guides.show(gesture=[sketch])
+            case "Circle" | "Ellipse":
+                self._corners = []
+                apply(edits.draw(frame, sketch))
+            case "Polygon":
+                freehand = dragged and not self._corners
+                self._corners += stroke
+                session.guides.show(gesture=[sketch])
+                if freehand:
+                    self.accept()
+            case "Scale bar" if dragged:
+                self.choose("Select")
+                session.guides.show(gesture=[sketch])
+                self.bar_drawn.emit(start, end)

@@ -1,0 +1,196 @@
+"""What all docks of one viewer share: the open images, the current one, and the recipe."""
+
+from pathlib import Path
+from typing import Any
+
+from napari.layers import Image, Labels
+from qtpy.QtCore import QObject, QTimer, Signal
+
+from napari_particlesize.core.errors import ParticleSizeError, explain
+from napari_particlesize.core.recipe import Recipe
+from napari_particlesize.core.result import EdgeModel
+from napari_particlesize.widgets.jobs import FILES, Jobs
+from napari_particlesize.widgets.session import Opened, Session, open_layer
+from napari_particlesize.widgets.tools import Tools
+
+_workspaces: dict[int, "Workspace"] = {}
+
+
+class Workspace(QObject):
+    """Outlives the docks, so that closing one loses nothing."""
+
+    changed = Signal()
+    """The current image, its document or its frame in view changed."""
+    selection_changed = Signal()
+    recipe_changed = Signal()
+    layers_changed = Signal()
+
+    def __init__(self, viewer: Any) -> None:
+        super().__init__()
+        self.viewer = viewer
+        self.recipe = Recipe()
+        self.sessions: list[Session] = []
+        self.current: Session | None = None
+        self.jobs = Jobs(self)
+        self._opening: Any = None
+        self._folder: Path | None = None
+        self._edge_models: dict[Path, EdgeModel] = {}
+        self.tools = Tools(self)
+        # Layers come and go in bursts; look once they have settled.
+        self._soon = QTimer(self, singleShot=True, timeout=self._follow_selection)
+        viewer.layers.selection.events.changed.connect(self._schedule)
+        viewer.layers.events.inserted.connect(self._schedule)
+        viewer.layers.events.renamed.connect(self._schedule)
+        viewer.layers.events.removed.connect(self._layer_removed)
+        viewer.dims.events.point.connect(self._follow_frame)
+        viewer.scene.camera.events.zoom.connect(self._follow_zoom)
+        self._schedule()
+
+    @property
+    def session(self) -> Session:
+        """The current image, for an action that cannot do without one."""
+        if self.current is None:
+            waiting = self.jobs.busy
+            raise ParticleSizeError(
+                "The image is still opening: try again." if waiting else "Open an image first."
+            )
+        return self.current
+
+    def set_recipe(self, recipe: Recipe) -> None:
+        if recipe != self.recipe:
+            self.recipe = recipe
+            self.recipe_changed.emit()
+
+    def update_recipe(self, **changes: Any) -> None:
+        self.set_recipe(self.recipe.model_copy(update=changes))
+
+    def edge_model(self, session: Session, *, settled: bool = False) -> EdgeModel | None:
+        """Return the edge model that is set, or that `auto` chose for this image or others in its folder.
+
+        A `settled` choice is one that was made from a whole image.
+        """
+        if self.recipe.edge_model != "auto":
+            return self.recipe.edge_model
+        result = session.result
+        own = result.edge_model if result.method or not settled else None
+        return own or (self._edge_models.get(result.source.parent) if result.source else None)
+
+    def remember_edge_model(self, session: Session) -> None:
+        result = session.result
+        if self.recipe.edge_model == "auto" and result.source and result.edge_model:
+            self._edge_models.setdefault(result.source.parent, result.edge_model)
+
+    def close_session(self, session: Session) -> None:
+        """Forget an image. Its unsaved corrections stay in the recovery folder."""
+        session.close()
+        session.image.events.data.disconnect(self._data_replaced)
+        self.sessions.remove(session)
+        if self.current is session:
+            self._set_current(None)
+        overlays = session.overlays
+        # napari may be in the middle of removing layers itself.
+        QTimer.singleShot(
+            0, lambda: [self.viewer.layers.remove(o) for o in overlays if o in self.viewer.layers]
+        )
+        self._schedule()
+
+    def _schedule(self) -> None:
+        self._soon.start()
+
+    def _follow_selection(self) -> None:
+        self.layers_changed.emit()
+        layer = self._wanted_image()
+        session = next((s for s in self.sessions if s.image is layer), None)
+        if session is not None or layer is None:
+            self.jobs.cancel("open")
+            self._opening = None
+            self._set_current(session)
+        elif layer is not self._opening:
+            self._opening, recipe = layer, self.recipe
+            self.jobs.run(
+                "open", lambda _: open_layer(layer, recipe), lambda o: self._add(layer, o), queue=FILES
+            )
+            self._set_current(None)
+
+    def _wanted_image(self) -> Any:
+        layers = self.viewer.layers
+        active = layers.selection.active
+        if isinstance(active, Image):
+            return active
+        for session in self.sessions:
+            if active in session.overlays:
+                return session.image
+        images = [layer for layer in layers if isinstance(layer, Image)]
+        shown = active.metadata.get("shows") if active else None
+        saved = [image for image in images if shown and image.metadata.get("result") is shown]
+        if not saved and self.current is not None:
+            return self.current.image
+        # Labels with no image can still be measured.
+        bare = [layer for layer in layers if isinstance(layer, Labels) and "document" not in layer.metadata]
+        return next(reversed(saved or images or bare), None)
+
+    def _add(self, layer: Any, opened: Opened) -> None:
+        self._opening = None
+        if layer not in self.viewer.layers:
+            return
+        session = Session(self.viewer, layer, opened)
+        self.sessions.append(session)
+        layer.events.data.connect(self._data_replaced)
+        session.changed.connect(self.changed)
+        session.selection_changed.connect(self.selection_changed)
+        session.unprotected.connect(self._warn_unprotected)
+        session.start()
+        if recipe := layer.metadata.get("recipe"):
+            session.found_with = recipe
+            if session.folder != self._folder:
+                # The stored edge model and pixel size belong to that folder's images alone.
+                self.set_recipe(
+                    recipe.model_copy(
+                        update={"edge_model": "auto", "pixel_size": None, "override_metadata": False}
+                    )
+                )
+            self._folder = session.folder
+        self._set_current(session)
+
+    def _warn_unprotected(self, error: Exception) -> None:
+        self.jobs.failed.emit(
+            f"Press Save, as no safety copy of your corrections can be kept. {explain(error)}"
+        )
+
+    def _set_current(self, session: Session | None) -> None:
+        if session is not self.current:
+            self.current = session
+            self.changed.emit()
+            self.selection_changed.emit()
+
+    def _layer_removed(self, event: Any) -> None:
+        for session in [s for s in self.sessions if s.image is event.value]:
+            self.close_session(session)
+        self._schedule()
+
+    def _data_replaced(self, event: Any) -> None:
+        for session in [s for s in self.sessions if s.image == event.source]:
+            for key in ("result", "folder", "image_folder", "recipe"):
+                session.image.metadata.pop(key, None)
+            self.close_session(session)
+
+    def _follow_frame(self) -> None:
+        for session in self.sessions:
+            session.follow_frame()
+
+    def _follow_zoom(self) -> None:
+        for session in self.sessions:
+            session.guides.follow_zoom()
+
+
+def workspace_of(viewer: Any) -> Workspace:
+    """Return the viewer's one workspace, which is deleted with its window."""
+    # napari hands plugins a proxy of the viewer, whose layers are never identical to each other.
+    viewer = getattr(viewer, "__wrapped__", viewer)
+    key = id(viewer)
+    if key not in _workspaces:
+        workspace = _workspaces[key] = Workspace(viewer)
+        workspace.destroyed.connect(lambda: _workspaces.pop(key))
+        # napari has no public event for a viewer that closes, nor a public handle on its window.
+        workspace.setParent(viewer.window._qt_window)
+    return _workspaces[key]

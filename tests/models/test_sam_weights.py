@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.settings.sam import SamSettings
+from napari_particlesize.methods.sam_window import Window
+from napari_particlesize.models import sam1, sam_weights
+from napari_particlesize.models.sam import load_sam
+
+
+class NoFloat64(TorchDispatchMode):
+    """Behaves like Apple's GPUs."""
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **kwargs or {})
+        assert getattr(result, "dtype", None) != torch.float64, function
+        return result
+
+
+@pytest.fixture
+def offline(monkeypatch, tmp_path):
+    """No cache and no network; returns the real weights and the downloads that were tried."""
+    weights, tried = sam_weights.locate(SamSettings()), []
+
+    def download(*args, **kwargs):
+        tried.append(args)
+        raise ConnectionError
+
+    monkeypatch.setattr(sam_weights, "hf_hub_download", download)
+    monkeypatch.setattr(sam_weights, "try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setenv("PARTICLESIZE_WEIGHTS", str(tmp_path))
+    return weights, tried
+
+
+def disc_area(sam, discs):
+    window = Window(sam, discs([(100, 60, 30)], (128, 256)).astype(np.float32), (0, 0, 256, 128))
+    logits, scores = window.ask(boxes=[(68, 28, 132, 92)], several=False)
+    return window.mask(logits[0, 0], scores[0, 0]).outline.area
+
+
+def test_failed_download_names_the_file_and_where_to_put_it(offline, tmp_path):
+    with pytest.raises(ParticleSizeError, match=r"model\.safetensors") as failure:
+        load_sam(SamSettings())
+    assert str(tmp_path / "sam2.1-hiera-tiny") in str(failure.value)
+
+
+def test_weights_copied_by_hand_work_with_no_download_and_no_float64(offline, tmp_path, discs):
+    weights, tried = offline
+    (tmp_path / "sam2.1-hiera-tiny").symlink_to(weights.parent)
+    sam = load_sam(SamSettings())
+    with NoFloat64():
+        assert disc_area(sam, discs) == pytest.approx(np.pi * 900, rel=0.1)
+    assert not tried
+
+
+def test_broken_weights_are_named(offline, tmp_path):
+    weights, _ = offline
+    (tmp_path / "config.json").write_bytes(weights.with_name("config.json").read_bytes())
+    with weights.open("rb") as whole:
+        (tmp_path / "model.safetensors").write_bytes(whole.read(100_000))
+    with pytest.raises(ParticleSizeError, match="damaged"):
+        load_sam(SamSettings(weights=tmp_path))
+
+
+def test_vit_b_runs_from_the_hubs_weights_saved_as_a_pth_file(tmp_path, discs):
+    model = sam1.load("vit-b", sam_weights.locate(SamSettings(model="vit-b")))
+    torch.save(model.state_dict(), path := tmp_path / "sam_vit_b.pth")
+    sam = load_sam(SamSettings(model="vit-b", weights=path))
+    path.unlink()
+    assert disc_area(sam, discs) == pytest.approx(np.pi * 900, rel=0.1)

@@ -1,0 +1,118 @@
+import os
+import sys
+
+import numpy as np
+import pytest
+from npe2 import PluginManifest
+from qtpy.QtCore import QEvent, QPointF, Qt
+from qtpy.QtGui import QMouseEvent
+from qtpy.QtWidgets import QApplication
+
+from napari_particlesize.io.tiff_out import write_tiff
+from napari_particlesize.widgets.jobs import Jobs
+from napari_particlesize.widgets.launch import open_docks
+
+LEFT, NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
+PLAIN = Qt.KeyboardModifier.NoModifier
+
+
+class User:
+    """Works a real napari window with mouse and key events. Positions are (x, y) in the image's pixels."""
+
+    def __init__(self, viewer, qtbot, folder):
+        self.viewer, self.qtbot, self.folder = viewer, qtbot, folder
+        self.docks = open_docks(viewer)
+        self.find, self.correct, self.results = (self.docks[name] for name in ("Find", "Correct", "Results"))
+        self.workspace = self.find.workspace
+        self.canvas = viewer.window._qt_viewer.canvas.native
+        viewer.window.resize(1366, 740)
+
+    @property
+    def session(self):
+        return self.workspace.session
+
+    @property
+    def table(self):
+        self.settle()
+        return self.results.shown.table
+
+    def settle(self):
+        def idle():
+            jobs = self.viewer.window._qt_window.findChildren(Jobs)
+            return self.results.up_to_date and not any(job.busy for job in jobs)
+
+        for _ in range(2):
+            self.qtbot.wait(40)
+            self.qtbot.waitUntil(idle, timeout=180_000)
+
+    def open(self, pixels, calibration=None, name="image.tif"):
+        write_tiff(self.folder / name, pixels, calibration, labels=False)
+        self.viewer.open(self.folder / name, plugin="napari-particlesize")
+        self.settle()
+
+    def press(self, text, dock=None):
+        dock = dock or next(dock for dock in self.docks.values() if text in dock.buttons)
+        dock.parentWidget().raise_()
+        self.qtbot.mouseClick(dock.buttons[text], LEFT)
+
+    def find_particles(self, method="threshold"):
+        self.workspace.update_recipe(method=method)
+        self.press("Find particles")
+        self.settle()
+
+    def type(self, field, text):
+        field.clear()
+        field.insert(text)
+        self.qtbot.keyClick(field, Qt.Key.Key_Return)
+
+    def key(self, key, modifier=PLAIN):
+        self.qtbot.keyClick(self.canvas, key, modifier)
+
+    def undo(self):
+        self.key(Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
+
+    def drag(self, *points, modifier=PLAIN):
+        """Click one point, or drag through several."""
+        self.drag_on(self.canvas, [self._on_canvas(*point) for point in points], modifier)
+
+    click = drag
+
+    def drag_on(self, widget, places, modifier=PLAIN):
+        def send(kind, at, button, held):
+            QApplication.sendEvent(
+                widget, QMouseEvent(kind, at, widget.mapToGlobal(at), button, held, modifier)
+            )
+            self.qtbot.wait(15)
+
+        send(QEvent.Type.MouseButtonPress, places[0], LEFT, LEFT)
+        for at in places[1:]:
+            send(QEvent.Type.MouseMove, at, NONE, LEFT)
+        send(QEvent.Type.MouseButtonRelease, places[-1], LEFT, NONE)
+
+    def _on_canvas(self, x, y):
+        image, camera = self.session.image, self.viewer.scene.camera
+        world = image.data_to_world([0, y, x][-image.ndim :])[-2:]
+        down, across = np.subtract(world, camera.center[-2:]) * camera.zoom
+        return QPointF(self.canvas.width() / 2 + across, self.canvas.height() / 2 + down)
+
+
+@pytest.fixture
+def new_user(request, tmp_path):
+    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs a display: run scripts/test")
+    qtbot, make_viewer = request.getfixturevalue("qtbot"), request.getfixturevalue("make_napari_viewer")
+    request.getfixturevalue("npe2pm").register(PluginManifest.from_distribution("napari-particlesize"))
+    users = []
+
+    def make():
+        users.append(User(make_viewer(show=True), qtbot, tmp_path))
+        return users[-1]
+
+    yield make
+    for user in users:
+        user.settle()
+
+
+@pytest.fixture
+def user(new_user):
+    return new_user()
