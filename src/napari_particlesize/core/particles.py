@@ -11,11 +11,12 @@ import pandas as pd
 import shapely
 from numpy.typing import ArrayLike
 
-from napari_particlesize.core.arrays import Ints, Outlines
+from napari_particlesize.core.arrays import Ints, Mask, Outlines
 
 DEFAULTS: dict[str, Any] = {
     "frame": 0,
     "origin": "found",  # found, prompted or drawn
+    "role": "particle",  # or core or agglomerate: outlines that are kept, but not measured
     "parent": 0,  # the id of the enclosing particle; 0 for none
     "caliper": None,  # the line of a size that has no outline
     "confidence": np.nan,
@@ -73,6 +74,14 @@ class Particles:
     @property
     def outlines(self) -> Outlines:
         return self["outline"]
+
+    @property
+    def in_labels(self) -> Mask:
+        """Which rows a label image shows: particles, and agglomerates whose particles have no outline."""
+        shown = (self.table["role"] == "particle").to_numpy()
+        if not shown.all():
+            shown = shown | np.isin(self.ids, self["parent"][shown & shapely.is_empty(self.outlines)])
+        return shown & ~self["rejected"]
 
     def where(self, keep: ArrayLike) -> Particles:
         """Return the rows for which `keep` is true."""

@@ -10,10 +10,15 @@ from pydantic import Field, ValidationError
 
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.files import replacing
+from napari_particlesize.core.settings.agglomerates import AgglomerateSettings
 from napari_particlesize.core.settings.base import PhysicalLength, Settings
+from napari_particlesize.core.settings.binary_dog import BinaryDogSettings
+from napari_particlesize.core.settings.core_shell import CoreShellSettings
 from napari_particlesize.core.settings.detector import DetectorSettings
+from napari_particlesize.core.settings.fibers import FiberSettings
 from napari_particlesize.core.settings.filters import Filters
 from napari_particlesize.core.settings.sam import SamGridSettings, SamSettings
+from napari_particlesize.core.settings.shapes import ShapeSettings
 from napari_particlesize.core.settings.statistics import StatisticsSettings
 from napari_particlesize.core.settings.threshold import ThresholdSettings
 
@@ -42,6 +47,11 @@ class Recipe(Settings):
     threshold: ThresholdSettings = ThresholdSettings()
     sam: SamSettings = SamSettings()
     sam_grid: SamGridSettings = SamGridSettings()
+    binary_dog: BinaryDogSettings = BinaryDogSettings()
+    shapes: ShapeSettings = ShapeSettings()
+    core_shell: CoreShellSettings = CoreShellSettings()
+    agglomerates: AgglomerateSettings = AgglomerateSettings()
+    fibers: FiberSettings = FiberSettings()
 
 
 def validated(model: type[S], values: Mapping[str, Any]) -> S:

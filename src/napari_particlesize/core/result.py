@@ -1,6 +1,6 @@
 """Everything that is kept about one image."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -59,6 +59,11 @@ class Result:
     def imaged_shape(self) -> tuple[int, int]:
         """Rows and columns above the data bar."""
         return self.imaged_rows or self.shape[0], self.shape[1]
+
+    def measured(self) -> "Result":
+        """Return the result with only the rows that are measured: no cores and no whole agglomerates."""
+        counts = self.particles.table["role"] == "particle"
+        return self if counts.all() else replace(self, particles=self.particles.where(counts))
 
     def region_of_interest(self) -> Any:
         """Return the part of the picture in which particles count."""

@@ -9,11 +9,12 @@ from napari_particlesize.core.result import Result
 from napari_particlesize.core.settings.filters import Filters
 from napari_particlesize.measure.descriptors import describe
 
-_NOT_SHOWN = ["outline", "caliper", "rejected"]
+_NOT_SHOWN = ["outline", "caliper", "rejected", "role", "too_many_primaries"]
 
 
 def measure(result: Result, filters: Filters = Filters()) -> pd.DataFrame:  # noqa: B008
     """Return one row a particle, with the columns of `particles.csv`. No row is left out."""
+    result = result.measured()
     facts = result.particles.table
     sizes = describe(result.particles, result.calibration)
     leading = pd.DataFrame(
@@ -50,6 +51,7 @@ def status(result: Result, sizes: pd.DataFrame, filters: Filters) -> np.ndarray:
         "rejected": particles["rejected"],
         "outside_region": outside,
         "border": particles["border"] & (not filters.include_border),
+        "too_many_primaries": particles.table.reindex(columns=["too_many_primaries"]).eq(True).iloc[:, 0],
         "occluded": particles["occluded"] & (not filters.include_occluded),
         "too_small": sizes["ecd_px"] < size(filters.smallest),
         "too_large": sizes["ecd_px"] > size(filters.largest),

@@ -218,12 +218,13 @@ class BatchDock(Dock):
 
         def work(progress: Progress) -> None:
             from napari_particlesize.workflow import exports
-            from napari_particlesize.workflow.folder import saved_recipe
+            from napari_particlesize.workflow.folder import read_samples, saved_recipe
 
             if suffix == "zip":
                 exports.export_zip(folder, path, progress=progress)
             else:
-                exports.export_xlsx(folder, saved_recipe(folder), path, progress=progress)
+                recipe = saved_recipe(folder)
+                exports.export_xlsx(read_samples(folder, recipe), recipe.statistics, path, progress=progress)
 
         self.jobs.run(suffix, work, lambda _: self.status.say(f"Wrote {path}."), queue=FILES)
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _COLOURS = {
     "calipers": "#2ee66b",
+    "parts": "#b388ff",
     "support": "#b388ff",
     "scale bar": "#ff4fd8",
     "selection": "#ffe600",

@@ -185,6 +185,7 @@ class Session(QObject):
             self.guides.show(
                 selection=shapes[here & np.isin(particles.ids, self.selection)],
                 calipers=shapes[here & shapely.is_empty(particles.outlines) & ~particles["rejected"]],
+                parts=shapes[here & ~particles.in_labels & ~particles["rejected"]],
                 support=[
                     r.outline
                     for r in self.result.regions

@@ -31,7 +31,10 @@ METHODS: dict[str, tuple[str, tuple[str, ...]]] = {
     "sam-grid": ("napari_particlesize.methods.sam_grid", ("sam_grid", "sam")),
     "threshold": ("napari_particlesize.methods.threshold", ("threshold",)),
 }
-"""Each method's module, imported on use, and the recipe's sections that its `detect` takes."""
+"""Each method's module, imported on use, and the recipe's sections that its `detect` takes.
+
+A module also has `DETECTION_LIMIT_PX`, and sets `WHOLE_OUTLINES` if its outlines need no refining.
+"""
 
 _HIDDEN_BY_LETTERING = 0.02
 _MADE_OF_LETTERING = 0.7
@@ -89,8 +92,8 @@ def decide_edge_model(
 
     `analyze` reuses the detections when it is given the same `Micrograph` objects.
     """
-    if recipe.edge_model != "auto":
-        return recipe.edge_model
+    if model := _set_edge_model(recipe):
+        return model
     evidence = []
     for micrograph in micrographs:
         image = picture(micrograph)
@@ -115,7 +118,7 @@ def analyze(
     image again.
     """
     frames = range(micrograph.frames) if frames is None else frames
-    model: EdgeModel | None = None if recipe.edge_model == "auto" else recipe.edge_model
+    model = _set_edge_model(recipe)
     method = _method(recipe)
     parts, regions = [], []
     for done, frame in enumerate(frames):
@@ -127,7 +130,8 @@ def analyze(
         if model is None and len(found):
             model = edges.choose_edge_model([edges.edge_evidence(image, found)])
         found = edges.refine(image, found, model or "none", progress=span(step, 0.85, 1))
-        parts.append(with_facts(image, found, micrograph.annotations).with_columns(frame=frame))
+        found = with_facts(image, found, micrograph.annotations, whole=_gives_whole_outlines(recipe))
+        parts.append(found.with_columns(frame=frame))
         if recipe.method == "supported":
             regions.append(Region("support", method.support_outline(image, found), frame))
     particles = Particles.chain(parts)
@@ -144,15 +148,36 @@ def analyze(
 
 
 def with_facts(
-    image: Image, particles: Particles, annotations: Sequence[Box], *, neighbours: Particles | None = None
+    image: Image,
+    particles: Particles,
+    annotations: Sequence[Box],
+    *,
+    neighbours: Particles | None = None,
+    whole: bool = False,
 ) -> Particles:
-    """Record what the pixels say about final outlines: cut, hidden, and how bright."""
-    flagged = occlusion.flag(particles, image.shape, image=image, neighbours=neighbours)
-    hidden = _share_under(annotations, flagged) > _HIDDEN_BY_LETTERING
+    """Record what the pixels say about final outlines: cut, hidden, and how bright.
+
+    A method that recovers `whole` outlines has said itself which are too hidden to trust.
+    """
+    flagged = occlusion.flag(particles, image.shape, image=None if whole else image, neighbours=neighbours)
+    occluded = particles["occluded"] if whole else flagged["occluded"]
+    hidden = _share_under(annotations, flagged, margin=1) > _HIDDEN_BY_LETTERING
     return flagged.with_columns(
-        occluded=flagged["occluded"] | (hidden & (flagged["origin"] != "drawn")),
+        border=flagged["border"] | (particles["border"] & whole),
+        occluded=occluded | (hidden & (flagged["origin"] != "drawn")),
         mean_intensity=mean_intensities(image, flagged.outlines),
     )
+
+
+def _gives_whole_outlines(recipe: Recipe) -> bool:
+    return getattr(_method(recipe), "WHOLE_OUTLINES", False)
+
+
+def _set_edge_model(recipe: Recipe) -> EdgeModel | None:
+    """Return the edge model, unless the images have to decide it."""
+    if _gives_whole_outlines(recipe):
+        return "none"
+    return None if recipe.edge_model == "auto" else recipe.edge_model
 
 
 def _method(recipe: Recipe) -> ModuleType:
@@ -174,10 +199,10 @@ def _detect(image: Image, micrograph: Micrograph, recipe: Recipe, progress: Prog
     return found.where(_share_under(micrograph.annotations, found) < _MADE_OF_LETTERING)
 
 
-def _share_under(annotations: Sequence[Box], particles: Particles) -> np.ndarray:
+def _share_under(annotations: Sequence[Box], particles: Particles, *, margin: float = 0) -> np.ndarray:
     """Return the share of each particle's area that lies under a scale bar or lettering."""
     shares = np.zeros(len(particles))
-    printed = shapely.union_all([pixel_box(box) for box in annotations])
+    printed = shapely.union_all([pixel_box(box) for box in annotations]).buffer(margin)
     touched = shapely.intersects(particles.outlines, printed)
     outlines = particles.outlines[touched]
     shares[touched] = shapely.area(shapely.intersection(outlines, printed)) / shapely.area(outlines)

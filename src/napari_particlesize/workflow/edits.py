@@ -38,7 +38,7 @@ class Frame:
         x0, y0, x1, y1 = shapely.total_bounds(geometry) + np.array([-1, -1, 1, 1]) * margin
         left, top, right, bottom = shapely.bounds(shapes_of(particles)).T
         close = (left <= x1) & (right >= x0) & (top <= y1) & (bottom >= y0)
-        return particles.where(close & (particles["frame"] == self.index) & ~particles["rejected"])
+        return particles.where(close & (particles["frame"] == self.index) & particles.in_labels)
 
     def labels(self, rows: slice, columns: slice) -> Labels:
         """Draw a part of the label image."""
@@ -67,8 +67,9 @@ def pick(frame: Frame, stroke: Sequence[Point], *, reach: float = 1.0) -> Ints:
 
 
 def reject(result: Result, ids: Iterable[int], *, rejected: bool = True) -> Edit:
-    """Reject particles, or take the rejection back. Their rows stay."""
-    rows = result.particles.with_ids(ids)
+    """Reject particles, or take the rejection back. Their rows stay, and their children go with them."""
+    particles, ids = result.particles, list(ids)
+    rows = particles.where(np.isin(particles.ids, ids) | np.isin(particles["parent"], ids))
     return Edit(rows, rows.with_columns(rejected=rejected))
 
 
@@ -274,7 +275,7 @@ def _repainted(outline: Any, x: Ints, y: Ints, on: np.ndarray) -> Any:
 def _repeated(these: Particles, those: Particles) -> np.ndarray:
     """Say which of `these` outline the same thing as one of `those`, or a fair part of it, or hold one."""
     a, b = shapely.STRtree(shapes_of(those)).query(these.outlines, predicate="intersects")
-    together = these["frame"][a] == those["frame"][b]
+    together = (these["frame"][a] == those["frame"][b]) & (these["role"][a] == those["role"][b])
     a, b = a[together], b[together]
     ours, theirs = these.outlines[a], shapes_of(those)[b]
     shared = shapely.intersection(ours, theirs)

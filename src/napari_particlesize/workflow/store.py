@@ -40,7 +40,7 @@ def read_result(image_folder: Path) -> Result:
 def frame_labels(result: Result, frame: int) -> Labels:
     """Draw every particle of a frame that the user has not rejected."""
     particles = result.particles
-    shown = (particles["frame"] == frame) & ~particles["rejected"]
+    shown = (particles["frame"] == frame) & particles.in_labels
     return draw_labels(particles.outlines[shown], particles.ids[shown], result.shape)
 
 

@@ -1,0 +1,7 @@
+"""Settings: Find each particle's core."""
+
+from napari_particlesize.core.settings.base import Settings
+
+
+class CoreShellSettings(Settings):
+    """Find each particle's core."""
