@@ -59,7 +59,12 @@ def _draw(
     window = np.s_[y0:y1, x0:x1]
     if scene.mode == "sem":
         signal[window] *= 1 - binned(cover)
-    signal[window] += binned(level * cover)
+    if scene.mode == "bright-field":
+        # A pixel averages the electrons that pass, not the thickness.
+        absorption = math.log(1 - scene.contrast)
+        signal[window] += np.log(binned(1 - cover + cover * np.exp(absorption * level))) / absorption
+    else:
+        signal[window] += binned(level * cover)
     if scene.halo:
         stain[window] += scene.halo * binned((1 - cover) * np.exp(depth.clip(None, 0) / halo_width))
 

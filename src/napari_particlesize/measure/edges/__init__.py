@@ -1,0 +1,179 @@
+"""Moving detected outlines to the physical edge in the original pixels.
+
+The line of steepest slope gives the shape. A blurred edge, fitted to the mean profile across that line,
+says how far from it the particle ends.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import shapely
+
+from napari_particlesize.core.arrays import Floats, Image
+from napari_particlesize.core.particles import Particles
+from napari_particlesize.core.progress import Progress, silent
+from napari_particlesize.core.raster import largest_part
+from napari_particlesize.core.result import EdgeModel
+from napari_particlesize.measure.edges.models import Fit, Model, Profiles, fit
+from napari_particlesize.measure.edges.profiles import mean_profiles
+from napari_particlesize.measure.edges.ridge import Ridge, find_ridge
+from napari_particlesize.measure.edges.rings import (
+    Boundary,
+    Points,
+    Rings,
+    curvatures,
+    normals,
+    present_outlines,
+    smooth,
+    spacings,
+)
+
+_MODELS = {
+    "flat": Model("step", (("rim", 0, 0.3), ("halo", 0, 0.2)), window=3.5),
+    "sphere": Model(
+        "sphere", (("saturation", 0.35, 0.35), ("halo", 0, 0.1), ("sphere tails", 0, 0.1)), window=8
+    ),
+}
+# For the choice, each model has the same freedom, and neither can imitate the other.
+_RIVALS = (
+    Model("step", (("tails", 0, 0.3),), window=50),
+    Model("dense", (("sphere tails", 0, 0.3),), window=50),
+)
+_VOTERS = 200
+_FARTHEST = 4.0
+_WORST_ERROR = 0.7
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What some particles say of the edge model: the sum of their votes, from -1 (flat) to 1 (sphere) each."""
+
+    votes: float = 0.0
+    voters: float = 0.0
+
+
+@dataclass(frozen=True)
+class EdgeProfile:
+    """The mean intensity across an outline. Distances are in pixels from it, positive outwards.
+
+    `fitted` and `edge_px` are NaN where no edge was fitted.
+    """
+
+    distance_px: Floats
+    intensity: Floats
+    fitted: Floats
+    edge_px: float
+
+
+def edge_evidence(image: Image, particles: Particles, *, neighbours: Particles | None = None) -> Evidence:
+    """Weigh whether one frame's particles end in a step or thin out like spheres."""
+    outlines = present_outlines(particles)
+    voting = np.zeros(len(outlines), bool)
+    voting[:: max(len(outlines) // _VOTERS, 1)] = True
+    boundary = Boundary(outlines[voting])
+    votes = voters = 0.0
+    for rings in boundary.batches(
+        image.shape, np.concatenate([outlines[~voting], present_outlines(neighbours)])
+    ):
+        ridge = find_ridge(image, rings)
+        profiles = mean_profiles(image, rings, ridge)[0]
+        flat, sphere = (fit(profiles, rival) for rival in _RIVALS)
+        weight = ridge.seen.mean(axis=1, keepdims=True) * (_found(flat, rings) | _found(sphere, rings))
+        votes += (weight * (flat.misfit - sphere.misfit) / (flat.misfit + sphere.misfit + 2)).sum()
+        voters += weight.sum()
+    stands_for = len(outlines) / max(voting.sum(), 1)
+    return Evidence(float(votes * stands_for), float(voters * stands_for))
+
+
+def choose_edge_model(evidence: Iterable[Evidence]) -> Literal["flat", "sphere"]:
+    """Choose one model for a whole sample. Without evidence it is flat, the usual half-contrast edge."""
+    return "sphere" if sum(part.votes for part in evidence) > 0 else "flat"
+
+
+def refine(
+    image: Image,
+    particles: Particles,
+    model: EdgeModel,
+    *,
+    neighbours: Particles | None = None,
+    progress: Progress = silent,
+) -> Particles:
+    """Move one frame's outlines to the edge, and record in `refined_share` how much of each had one.
+
+    Drawn outlines stay as they are. So do `neighbours`, the frame's other particles, which only hide edges.
+    """
+    movable = (particles["origin"] != "drawn") & (shapely.area(particles.outlines) > 0)
+    if model == "none" or not movable.any():
+        return particles
+    boundary = Boundary(particles.outlines[movable])
+    others = np.concatenate([present_outlines(particles.where(~movable)), present_outlines(neighbours)])
+    shares, done = np.zeros(len(boundary.rings)), 0
+    for rings in boundary.batches(image.shape, others):
+        progress(done / len(shares), "Fitting edges")
+        ridge = find_ridge(image, rings)
+        profiles = mean_profiles(image, rings, ridge)[0]
+        fitted = fit(profiles, _MODELS[model])
+        found = _found(fitted, rings)[:, 0] & ridge.seen.any(axis=1)
+        points = _edge_points(rings, ridge, profiles, fitted)[found]
+        x, y = (
+            part.clip(-0.5, side - 0.5)
+            for part, side in zip((points.real, points.imag), image.shape[::-1], strict=True)
+        )
+        boundary.rings[rings.index[found]] = shapely.linearrings(np.stack([x, y], axis=2))
+        shares[rings.index[found]] = ridge.seen[found].mean(axis=1)
+        done += len(rings.index)
+
+    share = np.bincount(boundary.owner, shares * boundary.lengths) / np.bincount(
+        boundary.owner, boundary.lengths
+    )
+    outlines, refined_share = particles.outlines.copy(), particles["refined_share"].astype(float)
+    outlines[movable], refined_share[movable] = boundary.assemble(np.flatnonzero(share)), share
+    return particles.with_outlines(outlines).with_columns(refined_share=refined_share)
+
+
+def edge_profile(
+    image: Image, outline: Any, model: EdgeModel, *, neighbours: Particles | None = None
+) -> EdgeProfile | None:
+    """Return the profile across an outline, with the model's fit; None if it has no edge in the open."""
+    shell = largest_part(outline)
+    if shell.is_empty:
+        return None
+    for rings in Boundary(np.array([shell])).batches(image.shape, present_outlines(neighbours)):
+        ridge = find_ridge(image, rings)
+        if rings.index[0] or not ridge.seen[0].any():
+            continue
+        profiles, background, gain = mean_profiles(image, rings, ridge)
+        moved = ((ridge.points - rings.points) * np.conj(normals(rings.points))).real[0, ridge.seen[0]].mean()
+        curve, edge = np.full_like(profiles.values, np.nan), np.nan
+        if model != "none" and _found(fitted := fit(profiles, _MODELS[model]), rings)[0, 0]:
+            curve, edge = fitted.curve, fitted.edge[0, 0]
+        known = profiles.weights[0] > 0
+        measured, curve = ((background + gain * values)[0, known] for values in (profiles.values, curve))
+        return EdgeProfile(profiles.distances[0, known] + moved, measured, curve, float(edge + moved))
+    return None
+
+
+def _found(fitted: Fit, rings: Rings) -> np.ndarray:
+    return (
+        (fitted.error < _WORST_ERROR * rings.unit)
+        & (np.abs(fitted.edge) < _FARTHEST * rings.unit)
+        & (fitted.contrast > 0.2)
+    )
+
+
+def _edge_points(rings: Rings, ridge: Ridge, profiles: Profiles, fitted: Fit) -> Points:
+    curvature = curvatures(ridge.points)
+    # Blur pulls a curved edge in by blur²·curvature/2. The fit has allowed for the mean curvature.
+    rounding = fitted.blur**2 / 2 * (curvature - profiles.roundness / profiles.radius)
+    # A polygon's sides cut inside the curve through its corners.
+    chords = curvature * spacings(ridge.points) ** 2 / 12
+    shift = fitted.edge + rounding.clip(-fitted.blur / 2, fitted.blur / 2) + chords
+    move = ridge.points + normals(ridge.points) * shift - rings.points
+    # Short stretches with no edge follow their ends, as far as there is room; long ones stay.
+    outward = (move * np.conj(normals(rings.points))).real
+    room = np.where(outward > 0, rings.gap / 2, rings.gap)
+    allowed = np.where(ridge.seen, 1, (room / np.abs(outward).clip(1e-9)).clip(0, 1))
+    held = smooth(allowed, 1.0) * (4 * smooth(ridge.seen.astype(float), 4.0)).clip(0, 1)
+    return rings.points + held * move

@@ -1,0 +1,1 @@
+"""Transmission images of agglomerates whose primary particles are known exactly."""
