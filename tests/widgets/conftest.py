@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QApplication
 
 from napari_particlesize.io.tiff_out import write_tiff
 from napari_particlesize.widgets.jobs import Jobs
-from napari_particlesize.widgets.launch import open_docks
+from napari_particlesize.widgets.launch import open_docks, show_dock
 
 LEFT, NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 PLAIN = Qt.KeyboardModifier.NoModifier
@@ -35,6 +35,10 @@ class User:
     def table(self):
         self.settle()
         return self.results.shown.table
+
+    def show(self, name):
+        self.docks[name] = show_dock(self.viewer, name)
+        return self.docks[name]
 
     def settle(self):
         def idle():

@@ -34,7 +34,7 @@ def test_paging_through_a_batch_keeps_corrections_and_the_pooled_numbers_follow(
 
 
 def test_two_tables_are_compared(user, tmp_path):
-    compare = user.docks["Compare"]
+    compare = user.show("Compare")
     for name, sizes in {"a.csv": range(10, 40), "b.csv": range(20, 50)}.items():
         pd.DataFrame({"Diameter (nm)": sizes}).to_csv(tmp_path / name, index=False)
         compare.add(tmp_path / name)

@@ -25,7 +25,7 @@ def in_step(user):
 
 
 def test_cut_particles_are_left_out_until_the_user_includes_them(found):
-    assert found.results.statistics.shown.iloc[0]["Value"] == "3 measured, 2 excluded"
+    assert "3 measured, 2 excluded" in found.results.statistics.toPlainText()
     filters = next(form for section, form in found.results.forms if section == "filters")
     filters.controls["include_border"].native.click()
     found.settle()

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from qtpy.QtWidgets import QCheckBox, QComboBox
+from qtpy.QtWidgets import QCheckBox, QComboBox, QMenu
 
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.particles import Particles
@@ -13,6 +13,7 @@ from napari_particlesize.core.result import Result
 from napari_particlesize.core.settings.detector import DetectorSettings
 from napari_particlesize.widgets.dock import Dock
 from napari_particlesize.widgets.image_panel import ImagePanel
+from napari_particlesize.widgets.launch import MAIN_DOCKS, MORE_DOCKS, show_dock
 from napari_particlesize.widgets.parts import ask_new_file, column, folded, row, scrolling, text_label
 from napari_particlesize.widgets.session import Session
 from napari_particlesize.workflow import analysis, edits
@@ -50,6 +51,12 @@ class FindDock(Dock):
         self._forget = self.button(
             "Find all kinds again", "Forget what the marked particles looked like.", self._unlike
         )
+        more = self.button(
+            "Other docks", "Other methods, corrections, batches and comparisons.", lambda: None
+        )
+        more.setMenu(menu := QMenu(more))
+        for name in (*MORE_DOCKS, *list(MAIN_DOCKS)[1:]):
+            menu.addAction(name, lambda name=name: show_dock(workspace.viewer, name))
         self._searching: Session | None = None
         self._reviewed: set[tuple[int, int]] = set()
         self.lay_out(
@@ -63,6 +70,7 @@ class FindDock(Dock):
                     "Show the particle that the method is least sure of.",
                     self._next_doubtful,
                 ),
+                more,
                 folded(
                     "Regions",
                     row(

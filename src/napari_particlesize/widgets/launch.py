@@ -1,49 +1,65 @@
-"""Opening napari with the docks in place."""
+"""Opening the docks, each in its place."""
 
 from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import napari
-from qtpy.QtCore import Qt
-
-from napari_particlesize.core.errors import ParticleSizeError
-from napari_particlesize.widgets.batch_dock import BatchDock
-from napari_particlesize.widgets.compare_dock import CompareDock
-from napari_particlesize.widgets.correct_dock import CorrectDock
-from napari_particlesize.widgets.find_dock import FindDock
-from napari_particlesize.widgets.results_dock import ResultsDock
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QWidget
 
 PLUGIN = "napari-particlesize"
-_TABS = {"Find": FindDock, "Correct": CorrectDock, "Batch": BatchDock, "Compare": CompareDock}
+MAIN_DOCKS = {
+    "Find": "find_dock:FindDock",
+    "Correct": "correct_dock:CorrectDock",
+    "Batch": "batch_dock:BatchDock",
+    "Results": "results_dock:ResultsDock",
+}
+MORE_DOCKS = {
+    "Compare": "compare_dock:CompareDock",
+}
 
 
-def open_docks(viewer: "napari.Viewer") -> dict[str, Any]:
-    """Put the steps in tabs on the right, and the results under the image. Returns the docks by name."""
-    docks = {name: viewer.window.dock_widgets.get(name) for name in (*_TABS, "Results")}
-    for name, kind in (_TABS | {"Results": ResultsDock}).items():
-        if docks[name] is None:
-            docks[name] = kind(viewer)
-            area = "right" if name in _TABS else "bottom"
-            viewer.window.add_dock_widget(
-                docks[name], name=name, area=area, tabify=True, add_vertical_stretch=False
-            )
-    find, results = docks["Find"].parentWidget(), docks["Results"].parentWidget()
-    window = find.parentWidget()
-    window.resizeDocks([find], [290], Qt.Orientation.Horizontal)
-    window.resizeDocks([results], [270], Qt.Orientation.Vertical)
-    find.raise_()
-    return docks
+def show_dock(viewer: Any, name: str, *, on_top: bool = True) -> Any:
+    """Return a dock, adding it unless it is open: Results under the image, the others on the right."""
+    module, kind = (MAIN_DOCKS | MORE_DOCKS)[name].split(":")
+    make = getattr(import_module(f"{__package__}.{module}"), kind)
+    dock = next((dock for dock in viewer.window.dock_widgets.values() if type(dock) is make), None)
+    if dock is None:
+        dock, below = make(viewer), name == "Results"
+        area = "bottom" if below else "right"
+        frame = viewer.window.add_dock_widget(
+            dock, name=name, area=area, tabify=True, add_vertical_stretch=False
+        )
+        window = frame.parentWidget()
+        window.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
+        window.resizeDocks(
+            [frame], [240 if below else 290], Qt.Orientation.Vertical if below else Qt.Orientation.Horizontal
+        )
+    if on_top:
+        dock.parentWidget().show()
+        # Qt makes the tabs, and puts the newest on top, only once it is back in its event loop.
+        timer = QTimer(dock, singleShot=True, timeout=dock.parentWidget().raise_)
+        timer.start()
+    return dock
+
+
+def open_docks(viewer: Any) -> dict[str, QWidget]:
+    return {name: show_dock(viewer, name, on_top=name == "Find") for name in MAIN_DOCKS}
 
 
 def launch(paths: Sequence[Path]) -> None:
     viewer = napari.Viewer(title="Particle size")
     docks = open_docks(viewer)
-    for path in paths:
-        try:
-            viewer.open(path, plugin=PLUGIN)
-        except (ParticleSizeError, ValueError) as error:
-            docks["Find"].status.complain(str(error))
-    if not paths:
-        viewer.open_sample(PLUGIN, "spheres")
+    docks["Find"].window().showMaximized()
+
+    def open_paths() -> None:
+        for path in paths:
+            docks["Find"].jobs.attempt(partial(viewer.open, path, plugin=PLUGIN))
+        if not paths:
+            viewer.open_sample(PLUGIN, "spheres")
+
+    QTimer.singleShot(300, open_paths)  # The view is fitted to the canvas, so that must have its size first.
     napari.run()

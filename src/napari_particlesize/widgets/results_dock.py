@@ -1,14 +1,16 @@
 """The Results dock: plots, statistics and the table, which follow every edit."""
 
+from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QLabel, QSplitter, QTabWidget
+from qtpy.QtCore import QSize, Qt, QTimer
+from qtpy.QtWidgets import QLabel, QSplitter, QTabWidget, QTextBrowser
 
 from napari_particlesize.core.progress import Progress
 from napari_particlesize.measure.descriptors import column_label
+from napari_particlesize.measure.statistics.summary import Summary
 from napari_particlesize.widgets import saving
 from napari_particlesize.widgets.dock import Dock
 from napari_particlesize.widgets.gallery import Gallery
@@ -39,7 +41,7 @@ class ResultsDock(Dock):
         self.measuring = Jobs(self)
         self._soon = QTimer(self, singleShot=True, interval=_SETTLE_MS, timeout=self._measure)
         self.plots, self.table, self.gallery = PlotsPanel(self), TableView(), Gallery()
-        self.statistics = TableView(sortable=False)
+        self.statistics = QTextBrowser()
         self.scope = choices(
             "Which particles the plots and statistics cover.",
             self._schedule,
@@ -49,7 +51,7 @@ class ResultsDock(Dock):
         self.order = choices("The column that sorts the thumbnails.", self._show_gallery)
         self._legend = QLabel(textFormat=Qt.TextFormat.RichText, minimumWidth=1)
         set_choices(self.colour, {"Status": "status"}, "status")
-        self.tabs = QTabWidget(documentMode=True)
+        self.tabs = QTabWidget()
         self.tabs.addTab(self.statistics, "Statistics")
         self.tabs.addTab(column(self.table, self._verdict_buttons("rows")), "Table")
         self.tabs.addTab(
@@ -57,7 +59,7 @@ class ResultsDock(Dock):
         )
         self.tabs.addTab(scrolling(self.form("filters")), "Filters")
         self.tabs.addTab(scrolling(self.plots.options, self.form("statistics", _ANALYSIS)), "Options")
-        halves = QSplitter()
+        halves = self._halves = QSplitter(Qt.Orientation.Vertical)
         halves.addWidget(self.plots)
         halves.addWidget(self.tabs)
         halves.setSizes([1000, 1100])
@@ -84,6 +86,13 @@ class ResultsDock(Dock):
     @property
     def up_to_date(self) -> bool:
         return not (self._soon.isActive() or self.measuring.busy)
+
+    def sizeHint(self) -> QSize:
+        return QSize(420, 240)
+
+    def resizeEvent(self, event: Any) -> None:
+        wide = self.width() > self.height()
+        self._halves.setOrientation(Qt.Orientation.Horizontal if wide else Qt.Orientation.Vertical)
 
     def _verdict_buttons(self, what: str) -> Any:
         def judge(rejected: bool) -> None:
@@ -149,9 +158,9 @@ class ResultsDock(Dock):
 
     def _show_statistics(self, shown: Overview | None) -> None:
         self.shown = shown
-        rows = [(row.label, row.value, row.interval) for row in shown.summary.rows] if shown else []
-        rows[1:1] = [("Note", note, "") for note in shown.summary.notes] if shown else []
-        self.statistics.show_table(pd.DataFrame(rows, columns=["Quantity", "Value", "95% interval"]))
+        scrolled = self.statistics.verticalScrollBar().value()
+        self.statistics.setHtml(_statistics_page(shown.summary) if shown else "")
+        self.statistics.verticalScrollBar().setValue(scrolled)
 
     def _show_gallery(self) -> None:
         if self.gallery.isVisible():
@@ -168,3 +177,19 @@ class ResultsDock(Dock):
         if session := self.workspace.current:
             ids = session.result.particles.with_ids(ids).ids.tolist()
             session.reveal(ids[0]) if len(ids) == 1 else session.select(ids)
+
+
+def _statistics_page(summary: Summary) -> str:
+    """Return the few statistics that matter first, then the notes, then the rest."""
+
+    def lines(main: bool) -> str:
+        return "".join(
+            f'<tr><td width="38%">{escape(row.label)}</td><td><b>{escape(row.value)}</b>'
+            f"{f' &nbsp;(95%: {row.interval})' if row.interval else ''}</td></tr>"
+            for row in summary.rows
+            if row.main == main and row.value
+        )
+
+    notes = [*summary.notes, "Intervals show sampling error only."]
+    remarks = "".join(f'<tr><td colspan="2"><i>{escape(note)}</i></td></tr>' for note in notes)
+    return f'<table width="100%">{lines(True)}{remarks}{lines(False)}</table>'

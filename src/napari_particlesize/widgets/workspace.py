@@ -10,6 +10,7 @@ from napari_particlesize.core.errors import ParticleSizeError, explain
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import EdgeModel
 from napari_particlesize.widgets.jobs import FILES, Jobs
+from napari_particlesize.widgets.launch import show_dock
 from napari_particlesize.widgets.session import Opened, Session, open_layer
 from napari_particlesize.widgets.tools import Tools
 
@@ -33,6 +34,7 @@ class Workspace(QObject):
         self.current: Session | None = None
         self.jobs = Jobs(self)
         self._opening: Any = None
+        self._introduced = False
         self._folder: Path | None = None
         self._edge_models: dict[Path, EdgeModel] = {}
         self.tools = Tools(self)
@@ -137,6 +139,7 @@ class Workspace(QObject):
         self.sessions.append(session)
         layer.events.data.connect(self._data_replaced)
         session.changed.connect(self.changed)
+        session.changed.connect(self._introduce_results)
         session.selection_changed.connect(self.selection_changed)
         session.unprotected.connect(self._warn_unprotected)
         session.start()
@@ -151,6 +154,12 @@ class Workspace(QObject):
                 )
             self._folder = session.folder
         self._set_current(session)
+
+    def _introduce_results(self) -> None:
+        """Open the Results dock with the first particles; a user who closes it is left in peace."""
+        if not self._introduced and self.current and len(self.current.result.particles):
+            self._introduced = True
+            show_dock(self.viewer, "Results", on_top=False)
 
     def _warn_unprotected(self, error: Exception) -> None:
         self.jobs.failed.emit(

@@ -147,8 +147,11 @@ def paint(frame: Frame, painted: Labels, corner: tuple[int, int]) -> Edit:
     shown = frame.labels(*(slice(at, at + side) for at, side in zip(corner, painted.shape, strict=True)))
     changed = shown != painted
     gaining = np.setdiff1d(painted[changed], [0])
-    touched = frame.result.particles.with_ids(np.union1d(gaining, shown[changed]))
-    touched = touched.where((touched["frame"] == frame.index) & ~touched["rejected"])
+    particles = frame.result.particles
+    in_view = (
+        (particles["frame"] == frame.index) & particles.in_labels & ~shapely.is_empty(particles.outlines)
+    )
+    touched = particles.where(in_view).with_ids(np.union1d(gaining, shown[changed]))
     y, x = np.nonzero(changed)
     y, x, values = y + corner[0], x + corner[1], painted[changed]
     outlines = [
