@@ -14,7 +14,7 @@ import numpy as np
 from scipy import special
 
 from napari_particlesize.measure.statistics.intervals import Estimate, estimate, rate, share
-from napari_particlesize.measure.statistics.moments import NAMES, Distribution, statistics_of_rows
+from napari_particlesize.measure.statistics.moments import NAMES, Distribution, Views, statistics_of_rows
 
 
 def log_normal(gsd):
@@ -35,13 +35,26 @@ class Case:
     images: int = 1
     spread: float = 0.0  # SD of an image's log size; its log density varies three times as much
     power: int = 0
+    wide: float = 1.0  # Every other image has this much more area, and misses the smallest 40%.
+
+    @property
+    def areas(self):
+        return np.where(np.arange(self.images) % 2, self.wide, 1.0)
 
     def draw(self, rng):
         density = np.exp(3 * self.spread * rng.normal(size=self.images) - (3 * self.spread) ** 2 / 2)
-        fields = np.repeat(np.arange(self.images), rng.poisson(density * self.count / self.images))
+        fields = np.repeat(
+            np.arange(self.images), rng.poisson(density * self.areas * self.count / self.images)
+        )
         scale = np.exp(self.spread * rng.normal(size=self.images))
         sizes = self.quantile(rng.random(len(fields))) * scale[fields]
-        return Distribution.of(sizes, factor=sizes**self.power, fields=fields)
+        small = sizes < self.quantile(0.4) if self.wide > 1 else np.zeros(len(sizes), bool)
+        views = Views(self.areas, (self.areas > 1).astype(int))
+        levels = np.where(small, 0, views.levels.max())
+        number = views.weights(levels) * (levels >= views.levels[fields])
+        return Distribution.of(
+            sizes, number=number, factor=sizes**self.power, fields=fields, levels=levels, views=views
+        )
 
     def truth(self):
         z, other = np.linspace(-7, 8, 6000), np.linspace(-5, 5, 101)[:, None]
@@ -65,13 +78,17 @@ CASES = [
     Case("5 images, 10% apart", log_normal(1.3), 500, 5, 0.10),
     Case("5 images, 10%, GSD 1.8", log_normal(1.8), 500, 5, 0.10),
     Case("3 images, 5% apart", log_normal(1.3), 300, 3, 0.05),
+    Case("5 images of 15, 5% apart", lambda p: 20 + 2 * special.ndtri(p), 75, 5, 0.05),
+    Case("gamma, 100, by area", lambda p: special.gammaincinv(5, p), 100, power=2),
+    Case("6 images, two zooms", log_normal(1.5), 200, 6, wide=10),
+    Case("2 images, two zooms", log_normal(1.5), 200, 2, wide=10),
     Case("20 images, 10% apart", log_normal(1.3), 1000, 20, 0.10),
 ]
 
 
 def plain_bootstrap(found, rng):
     picks = rng.multinomial(len(found), np.full(len(found), 1 / len(found)), 100) + 1e-9
-    drawn = statistics_of_rows(found.sizes, picks, picks * found.weights)
+    drawn = statistics_of_rows(found.sizes, picks * found.number, picks * found.weights)
     return {name: Estimate(np.nan, *np.quantile(drawn[name], [0.025, 0.975])) for name in ("mean", "d43")}
 
 
@@ -84,7 +101,7 @@ def run(case, trials, rng):
         found = case.draw(rng)
         row = estimate(found)
         row["share"] = share(found, found.sizes < cut) if not case.power else Estimate(np.nan)
-        row["density"] = rate(found.number, found.fields, np.ones(case.images))
+        row["density"] = rate(found, case.areas)
         if before:
             row["difference"] = row["d32"].minus(before)
         before = row["d32"]
@@ -103,7 +120,7 @@ def run(case, trials, rng):
         )
 
 
-def main(trials="600", seed="2", only=""):
+def main(trials="1000", seed="2", only=""):
     columns = [*NAMES, "share", "density", "Δd32", "plain mean", "plain d43"]
     print(f"Coverage in percent / relative width, {trials} trials a case")
     print(f"{'':24}" + "".join(f"{name.replace('geometric_', 'geo ')[:10]:>11}" for name in columns))

@@ -39,10 +39,15 @@ def analyze(
     except (ParticleSizeError, OSError) as error:
         complain(explain(error))
         return 2
+    from napari_particlesize.measure.statistics.population import UnknownColumn
     from napari_particlesize.workflow.batch import run_batch
 
-    with progress_bar() as progress:
-        outcome = run_batch(inputs, out, chosen, scheduler=scheduler, progress=progress)
+    try:
+        with progress_bar() as progress:
+            outcome = run_batch(inputs, out, chosen, scheduler=scheduler, progress=progress)
+    except UnknownColumn as error:
+        complain(str(error))
+        return 2
     for sample in outcome.samples:
         print(f"{sample.name}: {sample.summary.label}, weighted by {sample.summary.weighting}")
         for row in (row for row in sample.summary.rows if row.main and row.value):

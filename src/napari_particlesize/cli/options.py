@@ -59,9 +59,15 @@ def overridden(recipe: Recipe, options: Mapping[str, Any]) -> Recipe:
 def _settings() -> Iterator[_Setting]:
     for name, field in Recipe.model_fields.items():
         if isinstance(field.default, Settings):
-            yield from (_Setting(name, *item) for item in type(field.default).model_fields.items())
+            inner = (_Setting(name, *item) for item in type(field.default).model_fields.items())
+            # What a dock has learnt, such as a likeness, cannot be typed; a recipe carries it.
+            yield from (setting for setting in inner if not any(map(_is_model, _kinds(setting.field))))
         else:
             yield _Setting("", name, field)
+
+
+def _is_model(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Settings)
 
 
 def _kinds(field: FieldInfo) -> tuple[Any, ...]:
@@ -79,13 +85,15 @@ def _parameter(setting: _Setting, group: Group) -> inspect.Parameter:
     field, choices = setting.field, _choices(setting.field)
     text = field.description or ""
     text += f" One of {', '.join(choices)}." if choices else ""
-    text += (
-        ""
-        if field.default is None
-        else f" Default: {({True: 'on', False: 'off'} if field.annotation is bool else {}).get(field.default, field.default)}."
-    )
+    if field.default is not None:
+        text += (
+            f" Default: {('on' if field.default else 'off') if field.annotation is bool else field.default}."
+        )
+    kinds = set(_kinds(field))
+    metavar = "PATH" if Path in kinds else "NUMBER" if kinds & {int, float} else "TEXT"
     kind = bool if field.annotation is bool else str
-    annotation = Annotated[kind | None, Parameter(help=text, group=group, show_default=False)]  # type: ignore[valid-type]
+    shown = Parameter(help=text, group=group, show_default=False, metavar=None if kind is bool else metavar)
+    annotation = Annotated[kind | None, shown]  # type: ignore[valid-type]
     return inspect.Parameter(
         setting.keyword, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )

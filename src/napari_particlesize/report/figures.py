@@ -82,9 +82,9 @@ def histogram(
     axes.set_ylim(0, 1.3 * heights.max() or 1)
     if not percent:
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
-    _finish(axes, column_label(column), _share_label(settings) if percent else "Count", theme, log=log)
+    finish(axes, column_label(column), _share_label(settings) if percent else "Count", theme, log=log)
     _mark_detection_limit(axes, population, column, edges, limits, theme)
-    _legend(axes, theme)
+    legend(axes, theme)
     if not len(sizes):
         _say_empty(axes, theme)
     return edges
@@ -123,7 +123,7 @@ def scatter(axes: Axes, population: Population, x: str, y: str, *, theme: Theme 
         rasterized=many,
         **dots,
     )
-    _finish(axes, column_label(population.column(x)), column_label(population.column(y)), theme)
+    finish(axes, column_label(population.column(x)), column_label(population.column(y)), theme)
     if not len(rows):
         _say_empty(axes, theme)
 
@@ -142,8 +142,8 @@ def convergence(
     else:
         _say_empty(axes, theme)
     unit = split_unit(population.column(settings.size))[1]
-    _finish(axes, "Particles counted", f"Mean ({unit})" if unit else "Mean", theme, log=len(counts) > 1)
-    _legend(axes, theme)
+    finish(axes, "Particles counted", f"Mean ({unit})" if unit else "Mean", theme, log=len(counts) > 1)
+    legend(axes, theme)
 
 
 def compare_histograms(
@@ -162,8 +162,8 @@ def compare_histograms(
         axes.stairs(heights, edges, fill=True, color=line["color"], alpha=0.15, linewidth=0)
         axes.stairs(heights, edges, label=f" {name}", **line)
     axes.set_ylim(0, 1.2 * axes.get_ylim()[1])
-    _finish(axes, column_label(column), _share_label(settings), theme, log=log)
-    _legend(axes, theme)
+    finish(axes, column_label(column), _share_label(settings), theme, log=log)
+    legend(axes, theme)
 
 
 def compare_cumulative(
@@ -185,8 +185,8 @@ def compare_cumulative(
         _say_empty(axes, theme)
     axes.set_ylim(0, 103)
     log = _can_be_log(list(samples.values()), settings)
-    _finish(axes, column_label(column), f"Cumulative {_share_label(settings).lower()}", theme, log=log)
-    _legend(axes, theme, where="lower right")
+    finish(axes, column_label(column), f"Cumulative {_share_label(settings).lower()}", theme, log=log)
+    legend(axes, theme, where="lower right")
 
 
 def bland_altman(axes: Axes, found: Floats, manual: Floats, unit: str, *, theme: Theme = PAPER) -> None:
@@ -200,8 +200,8 @@ def bland_altman(axes: Axes, found: Floats, manual: Floats, unit: str, *, theme:
     for side, label in ((-1, "Limits of agreement"), (1, "")):
         axes.axhline(bias + side * reach, color=theme.series[1], linewidth=0.8, linestyle="--", label=label)
     axes.margins(y=0.35)
-    _finish(axes, f"Mean of the two quantiles ({unit})", f"Automatic − manual ({unit})", theme)
-    _legend(axes, theme)
+    finish(axes, f"Mean of the two quantiles ({unit})", f"Automatic − manual ({unit})", theme)
+    legend(axes, theme)
 
 
 def _can_be_log(samples: Sequence[Distribution], settings: StatisticsSettings) -> bool:
@@ -233,7 +233,7 @@ def _mark_detection_limit(
     axes.set_xlim(left, right)
 
 
-def _finish(axes: Axes, x_label: str, y_label: str, theme: Theme, *, log: bool = False) -> None:
+def finish(axes: Axes, x_label: str, y_label: str, theme: Theme, *, log: bool = False) -> None:
     text = {"color": theme.foreground, "fontsize": theme.font_size, "parse_math": False}
     axes.set_xlabel(x_label, **text)
     axes.set_ylabel(y_label, **text)
@@ -256,11 +256,11 @@ def _plain_log_ticks(axis: Axis) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
-def _legend(axes: Axes, theme: Theme, *, where: str = "upper right") -> None:
+def legend(axes: Axes, theme: Theme, *, where: str = "upper right") -> None:
     # Sample names are drawn after a space, as matplotlib hides labels that start with an underscore.
     if axes.get_legend_handles_labels()[0]:
-        legend = axes.legend(loc=where, frameon=False, fontsize=theme.font_size - 1, borderaxespad=0.1)
-        for text in legend.get_texts():
+        drawn = axes.legend(loc=where, frameon=False, fontsize=theme.font_size - 1, borderaxespad=0.1)
+        for text in drawn.get_texts():
             text.set(color=theme.foreground, parse_math=False)
 
 

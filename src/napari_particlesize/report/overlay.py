@@ -98,7 +98,7 @@ def _figure(result: Result, statuses: np.ndarray, frame: int, *, line_width: flo
         (EXCLUDED, lines[shown & (statuses != "ok")]),
         (COUNTED, lines[shown & (statuses == "ok")]),
     ):
-        style = {"linewidth": line_width, "linestyle": "--" if colour == REGION else "-"}
+        style = {"snap": False, "linewidth": line_width, "linestyle": "--" if colour == REGION else "-"}
         axes.add_collection(
             PathCollection(_paths(geometries), facecolor="none", edgecolor=colour, **style), autolim=False
         )

@@ -17,13 +17,18 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
 
 
-def write_csv(table: pd.DataFrame, path: Path, *, progress: Progress = silent) -> None:
-    """Write UTF-8 with a byte-order mark, so that Excel shows µ, and numbers to eight digits."""
+def as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Put an apostrophe before text that a spreadsheet would take for a formula."""
     text = table.select_dtypes(exclude=["number", "bool"])
     safe = {
-        name: column.map({v: _as_text(v) for v in column.dropna().unique()}) for name, column in text.items()
+        name: column.map({v: _escaped(v) for v in column.dropna().unique()}) for name, column in text.items()
     }
-    table = table.assign(**safe)
+    return table.assign(**safe)
+
+
+def write_csv(table: pd.DataFrame, path: Path, *, progress: Progress = silent) -> None:
+    """Write UTF-8 with a byte-order mark, so that Excel shows µ, and numbers to eight digits."""
+    table = as_text(table)
     with (
         replacing(path) as scratch,
         scratch.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
@@ -69,6 +74,6 @@ def write_xlsx(sheets: Mapping[str, pd.DataFrame], path: Path, *, progress: Prog
             book.save(scratch)  # Only saving closes and removes openpyxl's temporary files.
 
 
-def _as_text(value: Any) -> Any:
+def _escaped(value: Any) -> Any:
     risky = isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) and not _NUMBER.fullmatch(value)
     return f"'{value}" if risky else value

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from dataclasses import dataclass
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -92,7 +93,7 @@ def read_sizes(path: Path, options: TableOptions = TableOptions(), *, size: str 
     if len(kinds := {scale[1] for scale in scales.values() if scale}) > 1:
         raise ParticleSizeError(f"{path.name} mixes pixels with physical sizes: keep to one.")
     sizes = pd.Series(numbers)
-    table = pd.DataFrame(others).reindex(columns=list(_TEXT_COLUMNS)).fillna("")
+    table = pd.DataFrame(others).reindex(columns=list(_TEXT_COLUMNS), fill_value="")
     table["size"] = ((4 / math.pi * sizes) ** 0.5 if is_area else sizes) * [
         (scales[u] or (0,))[0] for u in stated
     ]
@@ -133,16 +134,21 @@ def _find(path: Path, options: TableOptions, size: str) -> tuple[str, Rows, _Lay
 
 
 def _layout(rows: Rows, column: str | None, size: str) -> _Layout | None:
-    filled = [number for number, row in enumerate(rows[:200]) if any(cell != "" for cell in row)]
+    """Find the header: the row with a fitting heading that lies nearest above the numbers."""
+    filled = [number for number, row in enumerate(rows) if any(cell != "" for cell in row)]
+    found = []
     for place, number in enumerate(filled[:50]):
         header = rows[number]
         for index in _size_columns(header, column, size):
             heading, below = _heading(header[index]), filled[place + 1 :]
             if below and _scale(unit := str(_at(rows[below[0]], index)).strip("()[]")):  # A row of units.
                 heading, below = heading._replace(unit=unit), below[1:]
-            cells = (_at(rows[row], index) for row in [*below, *range(200, len(rows))])
-            if _is_number(next((cell for cell in cells if not _is_missing(cell)), "")):
-                return _Layout(header, below[0] if below else 200, index, heading)
+            cells = islice(filterfalse(_is_missing, (_at(rows[row], index) for row in below)), 5)
+            if any(numeric := list(map(_is_number, cells))):
+                found.append((numeric.index(True), _Layout(header, below[0], index, heading)))
+                break
+    if found:
+        return min(found, key=lambda pair: pair[0])[1]
     if filled and column is None and all(len(rows[row]) == 1 and _is_number(rows[row][0]) for row in filled):
         return _Layout([], 0, 0, _Heading("", ""))
     return None
@@ -223,7 +229,8 @@ def _records(path: Path, rows: Rows, layout: _Layout) -> list[tuple[int, Cell, d
         cell = _at(row, layout.column)
         other = {key: _at(row, index) for key, index in columns.items()}
         total = not ours and any(
-            isinstance(c, str) and _TOTALS.fullmatch(c) for c in row[: layout.column + 1]
+            isinstance(c, str) and _TOTALS.fullmatch(c)
+            for c in [*row[: layout.column + 1], other.get("image")]
         )
         comment = bool(row) and str(row[0]).startswith("#") and not any(row[1:])
         if (

@@ -6,13 +6,14 @@ log-normal tail at either end. A jackknife over the images then adds whatever th
 chance. `benchmarks/statistics_coverage.py` measures how often the intervals hold the truth.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from napari_particlesize.core.arrays import Floats, Ints, Mask
-from napari_particlesize.measure.statistics.moments import Distribution, statistics_of_rows
+from napari_particlesize.measure.statistics.moments import Distribution, Views, statistics_of_rows
 
 FEWEST_PARTICLES = 10
 """Fewer particles get no interval."""
@@ -52,7 +53,7 @@ class Estimate(NamedTuple):
 def estimate(distribution: Distribution, *, intervals: bool = True) -> dict[str, Estimate]:
     """Return the statistics of a distribution, with intervals if there are enough particles."""
     values = distribution.statistics()
-    if not intervals or min(len(distribution), _effective(distribution.number)) < FEWEST_PARTICLES - 0.5:
+    if not intervals or distribution.by_number().effective_count < FEWEST_PARTICLES - 0.5:
         return {name: Estimate(value) for name, value in values.items()}
     drawn, left_out = _bootstrap(distribution), _jackknife(distribution)
     weighted = distribution.effective_count < 0.7 * len(distribution)
@@ -74,28 +75,26 @@ def share(distribution: Distribution, inside: Mask) -> Estimate:
     hits, misses = value * count, (1 - value) * count
     low = float(special.betaincinv(hits, misses + 1, 0.025)) if hits > 1e-9 else 0.0
     high = float(special.betaincinv(hits + 1, misses, 0.975)) if misses > 1e-9 else 1.0
-    rest = _leave_out(distribution.fields, inside.astype(np.int64), distribution.weights, cells=2)
+    groups = _groups(np.bincount(distribution.fields) > 0)
+    rest = _leave_out(distribution, groups, inside.astype(np.int64), distribution.weights, cells=2)
     widened = _with_image_spread(Estimate(value, low, high), rest[:, 1] / rest.sum(axis=1), relative=False)
     return Estimate(value, max(widened.low, 0.0), min(widened.high, 1.0))
 
 
-def rate(number: Floats, fields: Ints, areas: Floats) -> Estimate:
-    """Return particles per unit area, with a Poisson interval. `fields` index `areas`."""
+def rate(found: Distribution, areas: Floats) -> Estimate:
+    """Return particles per unit area, with a Poisson interval. `areas` has one for each field."""
     if not areas.sum() > 0:
         return Estimate(np.nan)
-    count = _effective(number) if len(number) else 0.0
-    each = (number.sum() / count if count else 1.0) / areas.sum()
+    count = found.by_number().effective_count
+    each = (found.number.sum() / count if count else 1.0) / areas.sum()
     low = special.gammaincinv(count, 0.025) if count else 0.0
     within = Estimate(count, float(low), float(special.gammaincinv(count + 1, 0.975))).times(float(each))
-    index = np.flatnonzero(areas > 0)
-    counts = np.bincount(fields, number, len(areas))
-    rest = [_leave_out(index, np.zeros_like(index), of[index])[:, 0] for of in (counts, areas)]
-    widened = _with_image_spread(within, rest[0] / rest[1], relative=False)
+    groups = _groups(areas > 0)
+    if not count or not groups.any():
+        return within
+    rest = _leave_out(found, groups, np.zeros(len(found), np.int64), found.number, cells=1)[:, 0]
+    widened = _with_image_spread(within, rest / (areas.sum() - np.bincount(groups, areas)), relative=False)
     return widened._replace(low=max(widened.low, 0.0))
-
-
-def _effective(weights: Floats) -> float:
-    return float(weights.sum() ** 2 / (weights**2).sum()) if len(weights) else 0.0
 
 
 def _cells(distribution: Distribution) -> Ints:
@@ -131,13 +130,14 @@ def _bootstrap(distribution: Distribution) -> dict[str, Floats]:
     """
     rng = np.random.default_rng(0)
 
-    def between(values: Floats) -> Floats:
-        return np.sqrt(values[1:] * values[:-1]) if values.min() > 0 else (values[1:] + values[:-1]) / 2
-
-    gaps = Distribution(
-        *map(between, (distribution.sizes, distribution.number, distribution.weights)),
-        distribution.fields[1:],
-    )
+    below, above = distribution[:-1], distribution.sizes[1:]
+    if distribution.positive:
+        stretch = np.sqrt(above / below.sizes)
+        gaps = replace(
+            below, sizes=below.sizes * stretch, weights=below.weights * stretch ** _power(distribution)
+        )
+    else:
+        gaps = replace(below, sizes=(below.sizes + above) / 2)
     cell, sizes, number, weights = _pooled(gaps)
     # A sum of n unit exponentials is gamma distributed, so a cell needs one draw.
     counts = weights**2 / np.bincount(cell, gaps.weights**2)
@@ -156,8 +156,21 @@ def _bootstrap(distribution: Distribution) -> dict[str, Floats]:
 def _jackknife(distribution: Distribution) -> dict[str, Floats]:
     """Return the statistics without each image in turn."""
     cell, sizes, _, _ = _pooled(distribution)
-    rest = (_leave_out(distribution.fields, cell, of) for of in (distribution.number, distribution.weights))
+    groups = _groups(np.bincount(distribution.fields) > 0)
+    rest = (
+        _leave_out(distribution, groups, cell, of, cells=len(sizes))
+        for of in (distribution.number, distribution.weights)
+    )
     return statistics_of_rows(sizes, *rest)
+
+
+def _power(distribution: Distribution) -> float:
+    """Return the power of the size with which a particle's area or volume weight grows; 0 by number."""
+    spread = np.log(distribution.sizes)
+    spread -= spread.mean()
+    return float(
+        np.clip(spread @ np.log(distribution.weights / distribution.number) / (spread @ spread + 1e-12), 0, 3)
+    )
 
 
 def _tail(distribution: Distribution, side: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
@@ -179,19 +192,35 @@ def _tail(distribution: Distribution, side: int, rng: np.random.Generator) -> tu
     factors = end.weights / end.number
     if not distribution.positive:
         return values[0] + steps, number, number * factors.mean()
-    # Area or volume goes on growing with size as it does among the particles that were seen.
-    spread = values - values.mean()
-    power = np.clip(spread @ np.log(factors) / (spread @ spread + 1e-12), 0, 3)
     steps = steps.clip(-5, 5)
-    return end.sizes[0] * np.exp(steps), number, number * factors[0] * np.exp(power * steps)
+    return end.sizes[0] * np.exp(steps), number, number * factors[0] * np.exp(_power(end) * steps)
 
 
-def _leave_out(fields: Ints, cell: Ints, weights: Floats, *, cells: int = 0) -> Floats:
-    """Return each cell's weight without each field, or group of fields, in turn; one row for one field."""
-    group = (np.cumsum(np.bincount(fields) > 0) - 1)[fields] % _GROUPS
-    groups, cells = group.max() + 1, max(cells, cell.max() + 1)
-    parts = np.bincount(group * cells + cell, weights, groups * cells).reshape(groups, cells)
-    return parts if groups == 1 else np.maximum(parts.sum(axis=0) - parts, 1e-12 * weights.min())
+def _groups(used: Mask) -> Ints:
+    """Return each field's group. The fields that are `used` take turns, so that any number costs the same."""
+    return np.maximum(np.cumsum(used) - 1, 0) % _GROUPS
+
+
+def _leave_out(found: Distribution, groups: Ints, cell: Ints, weights: Floats, *, cells: int) -> Floats:
+    """Return each cell's weight without each group of fields in turn; all of it if there is one group."""
+    group, count, views = groups[found.fields], groups.max() + 1, found.views
+    if count == 1:
+        return np.bincount(cell, weights, cells)[None]
+    if views is None or not views.levels.any():
+        parts = np.bincount(group * cells + cell, weights, count * cells).reshape(count, cells)
+        return np.maximum(parts.sum(axis=0) - parts, 1e-12 * weights.min())
+    # Across magnifications the weights depend on which fields there are, so each turn weights afresh.
+    rows, before = [], views.weights(found.levels)
+    for out in range(count):
+        areas = views.areas.copy()
+        areas[: len(groups)][groups == out] = 0
+        # Sizes that only this group can show stay as they are: nothing tells how they vary between images.
+        alone = np.cumsum(np.bincount(views.levels, areas))[found.levels] == 0
+        change = Views(areas, views.levels).weights(found.levels) / before * (group != out)
+        rows.append(
+            np.bincount(cell, weights * np.where(alone, areas.sum() / views.areas.sum(), change), cells)
+        )
+    return np.maximum(rows, 1e-12 * weights.min())
 
 
 def _with_image_spread(

@@ -1,6 +1,7 @@
 """The statistics of a weighted distribution, for one set of weights or many at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,37 +12,63 @@ QUANTILES = {"d10": 0.1, "d50": 0.5, "d90": 0.9}
 NAMES = ("mean", "sd", "cv", *QUANTILES, "span", "geometric_mean", "geometric_sd", "d32", "d43")
 
 
+class Views(NamedTuple):
+    """Each field's area, and the rank of its detection limit among the distinct ones, from 0."""
+
+    areas: Floats
+    levels: Ints
+
+    def weights(self, levels: Ints) -> Floats:
+        """Return the whole area over that of the fields which can detect particles of these levels."""
+        able = np.cumsum(np.bincount(self.levels, self.areas))
+        return np.divide(able[-1], able, out=np.ones_like(able), where=able > 0)[levels]
+
+
 @dataclass(frozen=True, eq=False)
 class Distribution:
     """Finite sizes in ascending order.
 
     `number` is how many particles each stands for, `weights` is that times its area or volume where
-    the distribution is so weighted, and `fields` numbers the picture in which it was seen.
+    the distribution is so weighted, and `fields` numbers the picture in which it was seen. Where
+    magnifications differ, `levels` holds the coarsest level of `views` that can detect each.
     """
 
     sizes: Floats
     number: Floats
     weights: Floats
     fields: Ints
+    levels: Ints
+    views: Views | None = None
 
     @classmethod
     def of(
-        cls, sizes: ArrayLike, *, number: ArrayLike = 1.0, factor: ArrayLike = 1.0, fields: ArrayLike = 0
+        cls,
+        sizes: ArrayLike,
+        *,
+        number: ArrayLike = 1.0,
+        factor: ArrayLike = 1.0,
+        fields: ArrayLike = 0,
+        levels: ArrayLike = 0,
+        views: Views | None = None,
     ) -> "Distribution":
         """Sort the sizes, and drop those that have no value or no weight. `factor` is area or volume."""
         values = np.asarray(sizes, np.float64)
         counts = np.broadcast_to(np.asarray(number, np.float64), values.shape)
         weights = counts * np.asarray(factor, np.float64)
         kept = np.flatnonzero(np.isfinite(values) & np.isfinite(weights) & (weights > 0))
-        order = kept[np.argsort(values[kept], kind="stable")]
-        seen_in = np.broadcast_to(np.asarray(fields, np.int64), values.shape)
-        return cls(values[order], counts[order], weights[order], seen_in[order])
+        seen_in, able = (
+            np.broadcast_to(np.asarray(each, np.int64), values.shape) for each in (fields, levels)
+        )
+        return cls(values, counts, weights, seen_in, able, views)[
+            kept[np.argsort(values[kept], kind="stable")]
+        ]
 
     def __len__(self) -> int:
         return len(self.sizes)
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Distribution":
-        return Distribution(self.sizes[rows], self.number[rows], self.weights[rows], self.fields[rows])
+        columns = ("sizes", "number", "weights", "fields", "levels")
+        return replace(self, **{name: getattr(self, name)[rows] for name in columns})
 
     @property
     def positive(self) -> bool:
@@ -52,6 +79,9 @@ class Distribution:
     def effective_count(self) -> float:
         """The count of equally weighted particles that is as informative (Kish)."""
         return float(self.weights.sum() ** 2 / (self.weights**2).sum()) if len(self) else 0.0
+
+    def by_number(self) -> "Distribution":
+        return replace(self, weights=self.number)
 
     def quantiles(self, shares: ArrayLike) -> Floats:
         """Return the sizes below which these shares lie; with equal weights, as NumPy and Excel do."""

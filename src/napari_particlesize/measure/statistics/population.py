@@ -16,12 +16,16 @@ from napari_particlesize.core.result import Result
 from napari_particlesize.core.settings.filters import Filters
 from napari_particlesize.core.settings.statistics import Solid, StatisticsSettings, Weighting
 from napari_particlesize.measure.descriptors import split_unit
-from napari_particlesize.measure.statistics.moments import Distribution
+from napari_particlesize.measure.statistics.moments import Distribution, Views
 from napari_particlesize.measure.table import measure, status
 
 _MOST_WEIGHT = 25.0
 """The border weight of a particle 80% as wide as its frame; one that just fits would get infinity."""
 _NO_PARTICLES = Particles.from_outlines()
+
+
+class UnknownColumn(ParticleSizeError):
+    """The settings name a column that the table does not have."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +103,7 @@ class Population:
 
     Pixels are never pooled with nanometres: `left_out` holds the uncalibrated images of a mixed set.
     `table` gains `weight`, the number of particles that a row stands for. `fields` numbers each row's
-    frame among all frames of `images`.
+    frame among all frames of `images`; `levels` and `views` are as in `Distribution`.
     """
 
     images: tuple[MeasuredImage, ...]
@@ -107,6 +111,8 @@ class Population:
     table: pd.DataFrame
     fields: Ints
     unit: str
+    levels: Ints
+    views: Views | None = None
 
     @cached_property
     def ok(self) -> Mask:
@@ -132,7 +138,7 @@ class Population:
                 return column
         if not len(self.table):
             return f"{stem}_{self.unit}"
-        raise ParticleSizeError(f"There is no column '{name}': choose one of {', '.join(self.columns)}.")
+        raise UnknownColumn(f"There is no column '{name}': choose one of {', '.join(self.columns)}.")
 
     def values(self, name: str) -> Floats:
         """Return a column for every row, counted or not."""
@@ -160,11 +166,13 @@ class Population:
                 volume = self.values(long) * self.values(short) ** 2
                 factor = np.where(np.isfinite(volume), volume, diameter**3)
             factor = factor[rows]
+        return self.distribution_of(self.values(name), rows, factor=factor)
+
+    def distribution_of(self, values: Floats, rows: Mask, *, factor: Floats | float = 1.0) -> Distribution:
+        """Return the distribution of a value that every row has, over `rows`. `factor` is for `rows` only."""
+        number, fields, levels = (each[rows] for each in (self.values("weight"), self.fields, self.levels))
         return Distribution.of(
-            self.values(name)[rows],
-            number=self.values("weight")[rows],
-            factor=factor,
-            fields=self.fields[rows],
+            values[rows], number=number, factor=factor, fields=fields, levels=levels, views=self.views
         )
 
     def sizes(self, settings: StatisticsSettings) -> Distribution:
@@ -179,7 +187,8 @@ def pool(images: Sequence[MeasuredImage], settings: StatisticsSettings) -> Popul
     left_out = tuple(image for image in images if calibrated and not image.result.calibration)
     unit = "nm" if calibrated else "px"
     if not used:
-        return Population((), (), pd.DataFrame({"status": [], "weight": []}), np.empty(0, np.int64), unit)
+        none = np.empty(0, np.int64)
+        return Population((), (), pd.DataFrame({"status": [], "weight": []}), none, unit, none)
     table = pd.concat(
         [image.table for image in used if len(image.table)] or [used[0].table], ignore_index=True
     )
@@ -190,22 +199,23 @@ def pool(images: Sequence[MeasuredImage], settings: StatisticsSettings) -> Popul
             for first, image in zip(firsts, used, strict=False)
         ]
     )
-    weights = _magnification_weights(used, table[f"ecd_{unit}"].to_numpy(np.float64))
+    views, levels = _views(used, table[f"ecd_{unit}"].to_numpy(np.float64), fields)
+    weights = views.weights(levels)
     if settings.border_correction:
         weights *= np.concatenate([image.border_weights for image in used])
-    return Population(used, left_out, table.assign(weight=weights), fields, unit)
+    return Population(used, left_out, table.assign(weight=weights), fields, unit, levels, views)
 
 
-def _magnification_weights(images: Sequence[MeasuredImage], diameters: Floats) -> Floats:
-    """Return the whole area over the area of the images in which each diameter can be detected."""
-    limits = np.array([image.detection_limit for image in images])
-    areas = np.array([image.areas.sum() * image.scale**2 for image in images])
-    # Images with only drawn particles have no limit of their own, and the method's is the best guess at what the eye sees.
+def _views(images: Sequence[MeasuredImage], diameters: Floats, fields: Ints) -> tuple[Views, Ints]:
+    """Rank the images' detection limits, and return the highest rank that each diameter reaches."""
+    # An image with only drawn particles has no limit; the method's is the best guess at what the eye sees.
     floor_px = max(image.result.detection_limit_px for image in images)
-    limits = np.where(limits > 0, limits, [floor_px * image.scale for image in images])
-    order = np.argsort(limits)
-    own_limits = np.repeat(limits, [len(image.table) for image in images])
-    able = np.cumsum(areas[order])[
-        np.searchsorted(limits[order], np.fmax(diameters, own_limits), "right") - 1
-    ]
-    return np.divide(np.cumsum(areas[order])[-1], able, out=np.ones_like(able), where=able > 0)
+    limits = [image.detection_limit or floor_px * image.scale for image in images]
+    distinct, ranks = np.unique(
+        np.repeat(limits, [len(image.frames) for image in images]), return_inverse=True
+    )
+    if not len(ranks):
+        return Views(np.ones(1), np.zeros(1, np.int64)), fields
+    areas = np.concatenate([image.areas * image.scale**2 for image in images])
+    reached = np.searchsorted(distinct, np.nan_to_num(diameters), "right") - 1
+    return Views(areas, ranks), np.maximum(reached, ranks[fields])

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -112,7 +112,8 @@ class Summary:
             Row(key, QUESTIONS[key], str(found), main=key in _MAIN) for key, found in self.verdicts.items()
         ]
         rows += [Row(key, f"Excluded: {REASONS.get(key, key)}", f"{n:,}") for key, n in self.excluded.items()]
-        for fit in self.fits:
+        # A mixture that is no better than one mode would only suggest modes that are not there.
+        for fit in (fit for fit in self.fits if fit.model != "mixture" or fit is self.fits[0]):
             goodness = f"{'fits' if fit.adequate else 'deviates'}, KS distance {fit.distance:.3f}"
             rows.append(
                 Row(fit.model, f"{fit.model.capitalize()} fit", f"{fit.describe(self.unit)} ({goodness})")
@@ -142,7 +143,7 @@ def format_estimate(found: Estimate, unit: str = "", *, sign: str = "-") -> tupl
     """Return a value with its unit, and its interval, to the digits that the interval supports."""
     if not math.isfinite(found.value):
         return "", ""
-    step = (found.high - found.low) / 2 if found.high > found.low else abs(found.value) / 50
+    step = (found.high - found.low) / 2 if found.high > found.low else abs(found.value) / 10
     step = max(min(step, abs(found.value) or step), abs(found.value) * 1e-5)
     decimals = min(max(0, 1 - math.floor(math.log10(step))), 9) if step else 0
     value, low, high = (f"{number:{sign}.{decimals}f}" for number in found)
@@ -165,7 +166,7 @@ def summarise(population: Population, settings: StatisticsSettings, *, intervals
     excluded = Counter(population.table["status"][~population.ok].value_counts().to_dict())
     excluded["no_value"] = int(population.ok.sum()) - len(sizes)
     excluded["no_pixel_size"] = sum(len(image.table) for image in population.left_out)
-    by_number = replace(sizes, weights=sizes.number)
+    by_number = sizes.by_number()
     spread = (
         estimates["geometric_sd"].value
         if settings.weighting == "number"
@@ -234,10 +235,9 @@ def _catalyst(d32: Estimate, metal: catalysts.Metal) -> dict[str, Estimate]:
 
 
 def _nano_fraction(population: Population) -> Estimate:
-    ok = population.ok
     widths = population.values("feret_min")
     widths = np.where(np.isnan(widths), population.values("ecd"), widths)  # A caliper line has only that.
-    found = Distribution.of(widths[ok], number=population.values("weight")[ok], fields=population.fields[ok])
+    found = population.distribution_of(widths, population.ok)
     low, high = verdicts.NANO_RANGE_NM
     return share(found, (found.sizes >= low) & (found.sizes <= high))
 
@@ -250,7 +250,7 @@ def _density(population: Population) -> dict[str, Estimate]:
     present = np.concatenate([image.present for image in images])
     covered = sum(image.covered_px * image.scale**2 for image in images)
     return {
-        "number_density": rate(population.values("weight")[present], population.fields[present], areas / 1e6),
+        "number_density": rate(population.distribution_of(np.zeros(len(present)), present), areas / 1e6),
         "coverage": Estimate(min(100.0, float(100 * covered / areas.sum())) if areas.sum() else np.nan),
     }
 

@@ -13,6 +13,7 @@ from napari_particlesize.core.progress import Progress, silent, span
 from napari_particlesize.core.recipe import Recipe, write_recipe
 from napari_particlesize.core.result import EdgeModel, Result
 from napari_particlesize.io.read import Refused
+from napari_particlesize.measure.statistics.population import UnknownColumn, pool
 from napari_particlesize.measure.statistics.samples import Sample
 from napari_particlesize.report.methods_text import versions
 from napari_particlesize.workflow.analysis import corrected_by, open_image
@@ -107,7 +108,7 @@ def _engine(scheduler: str | None) -> AbstractContextManager[Any]:
 
 def _decided(entries: Sequence[Entry], digest: str) -> EdgeModel | None:
     """Return the edge model that `auto` chose earlier in this folder, or that corrected images have."""
-    results = [entry.result for entry in entries if entry.result]
+    results = [entry.result for entry in entries if entry.result and entry.result.next_id > 1]
     same = [
         r
         for r in results
@@ -125,7 +126,7 @@ def _is_due(job: Job, out: Path, digest: str, outcome: Outcome) -> bool:
     saved, recipe = job.saved.result, outcome.recipe
     if saved is None:  # It may hold corrections. The summary reports it.
         return False
-    other_settings = saved.provenance.get("settings") != digest
+    other_settings = saved.provenance.get("settings") != digest or saved.method != recipe.method
     if not saved.corrected and (job.changed or other_settings or saved.edge_model != recipe.edge_model):
         return True
     outcome.kept.append(job.name)
@@ -139,9 +140,9 @@ def _is_due(job: Job, out: Path, digest: str, outcome: Outcome) -> bool:
         saved, **changes, provenance=saved.provenance | ({"root": str(job.root)} if changes else {})
     )
     try:
-        if other_settings:
-            updated = _rescaled(updated, job, recipe)
-        if (updated.source, updated.calibration) != (saved.source, saved.calibration):
+        if saved.provenance.get("scaled_by", saved.provenance.get("settings")) != digest:
+            updated = _rescaled(updated, job, recipe, digest)
+        if (updated.source, updated.provenance) != (saved.source, saved.provenance):
             place = image_folder(out, job.name)
             kept = read_result(place)
             write_outlines(replace(updated, particles=kept.particles, regions=kept.regions), place / OUTLINES)
@@ -150,14 +151,14 @@ def _is_due(job: Job, out: Path, digest: str, outcome: Outcome) -> bool:
     return False
 
 
-def _rescaled(saved: Result, job: Job, recipe: Recipe) -> Result:
+def _rescaled(saved: Result, job: Job, recipe: Recipe, digest: str) -> Result:
     """Give corrected outlines the run's pixel size, unless the user gave the image one of its own."""
     if saved.calibration and saved.provenance.get("calibration") != str(saved.calibration):
         return saved
     micrograph = open_image(job.path, recipe.model_copy(update={"channel": saved.channel or None}))
     if (calibration := corrected_by(micrograph.calibration, recipe.correction_factor)) is None:
         return saved
-    provenance = saved.provenance | {"calibration": str(calibration)}
+    provenance = saved.provenance | {"calibration": str(calibration), "scaled_by": digest}
     factor, notes = recipe.correction_factor, micrograph.notes
     return replace(
         saved, calibration=calibration, correction_factor=factor, notes=notes, provenance=provenance
@@ -165,17 +166,21 @@ def _rescaled(saved: Result, job: Job, recipe: Recipe) -> Result:
 
 
 def _save(job: Job, finish: Finished, out: Path, outcome: Outcome) -> None:
-    place = image_folder(out, job.name)
+    place, recipe = image_folder(out, job.name), outcome.recipe
     try:
         prepared = finish()
         # The user may have saved a correction while the batch ran.
         if (place / OUTLINES).exists() and read_result(place).corrected:
             outcome.kept.append(job.name)
             return
+        if prepared.entry.measured:  # A mistyped column stops the run now, not after the last image.
+            pool([prepared.entry.measured], recipe.statistics).column(recipe.statistics.size)
         if not (out / RECIPE).exists():
-            write_recipe(outcome.recipe, out / RECIPE)
-        write(out, prepared, outcome.recipe.filters)
+            write_recipe(recipe, out / RECIPE)
+        write(out, prepared, recipe.filters)
         outcome.analysed.append(job.name)
+    except UnknownColumn:
+        raise
     except Exception as error:
         stray = isinstance(error, Refused) and error.kind != "unreadable" and not job.named
         (outcome.notes if stray else outcome.failures).append(naming(job.name, error))

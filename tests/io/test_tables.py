@@ -1,0 +1,75 @@
+import math
+
+import openpyxl
+import pytest
+
+from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.io.tables import TableOptions, read_sizes
+
+
+def read(tmp_path, text, encoding="utf-8", **options):
+    (tmp_path / "sizes.csv").write_bytes(text.encode(encoding))
+    return read_sizes(tmp_path / "sizes.csv", TableOptions(**options))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "No,Diameter (nm)\n1,2.5\n2,1250\n",
+        "Gold, run 2\r\n\r\nNo;DIAMETER [µm]\r\n1;0,0025\r\n;\r\n2;1,25\r\nMean;0,6\r\n",
+        "sep=;\nNo;size in nm\n1;2,5\n2;1.250,0\n",
+        'No,d / Å\n1,"25,0"\n2,"12 500"\n',
+        "Diameter, nm\n2,5\nn/a\n1250\n",
+        "No\tLength\n\tnm\n1\t2.5\n2\t1,250.0\n",
+        "2.5 nm\n1.25 µm\n",
+        f"Area (nm²),Length (nm)\n{math.pi / 4 * 2.5**2},9\n{math.pi / 4 * 1250**2},9\n",
+        "image,status,ecd_px,ecd_nm,weight\na,ok,5,2.5,1\na,border,1,7,\na,ok,2500,1250,1\n",
+    ],
+)
+def test_tables_as_people_save_them_give_the_same_sizes(tmp_path, text, encoding):
+    table = read(tmp_path, text, encoding)
+    assert (table.rows["size"].tolist(), table.unit) == (pytest.approx([2.5, 1250]), "nm")
+
+
+def test_imagej_lines_give_their_length_without_the_summary_rows(tmp_path):
+    text = " ,Label,Area,Mean,Angle,Length\n1,a.tif:0001-0002,9,255,-50,7.810\n2,b.tif,12,255,-41,10.630\n"
+    table = read(tmp_path, text + "3,Mean,10,255,-45,9.220\n4,SD,2,0,6,1.994\n", unit="px")
+    assert table.rows[["image", "size"]].to_numpy().tolist() == [["a.tif", 7.81], ["b.tif", 10.63]]
+    assert (table.unit, table.origin) == ("px", "sizes from the column Length")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "remedy", "sizes"),
+    [
+        ("Length\n3\n", "does not say the unit", {"unit": "um"}, [3000]),
+        ("d (nm)\n1,250\n980\n", "decimals or thousands", {"decimal": "point"}, [1250, 980]),
+        ("Gold (nm),Silver (nm)\n1,2\n", "--column", {"column": "silver"}, [2]),
+        ("No,d (nm)\n1,2,5\n", "Line 2", None, None),
+        ("d (nm)\n2.5\nabout 3\n", "line 3", None, None),
+        ("d (nm)\n2.5\n-3\n", "line 3", None, None),
+        ("d (nm)\n2.5\n3,5\n", "line 3", None, None),
+        ("", "no column", None, None),
+        ("\0\1\2\0\0\0\xff", "neither text", None, None),
+    ],
+)
+def test_a_doubtful_table_is_refused_with_its_cause(tmp_path, text, cause, remedy, sizes):
+    with pytest.raises(ParticleSizeError, match=cause) as refusal:
+        read(tmp_path, text)
+    assert "sizes.csv" in str(refusal.value)
+    if remedy:
+        assert read(tmp_path, text, **remedy).rows["size"].tolist() == sizes
+
+
+def test_a_workbook_is_read_from_the_sheet_that_has_sizes(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "sizes.xlsx"
+    book.active.append(["Notes"])
+    for row in (["Gold"], [], [None, "Diameter (nm)"], [None, 2.5], [None, "3,5"]):
+        (book["Ann"] if "Ann" in book else book.create_sheet("Ann")).append(row)
+    book.save(path)
+    assert read_sizes(path).rows["size"].tolist() == [2.5, 3.5]
+    book.copy_worksheet(book["Ann"])
+    book.save(path)
+    with pytest.raises(ParticleSizeError, match="several sheets"):
+        read_sizes(path)
+    assert len(read_sizes(path, TableOptions(sheet="ann")).rows) == 2
