@@ -67,10 +67,11 @@ def _describe(file: Path) -> dict[str, Any]:
 
 
 def _lines(facts: dict[str, Any]) -> list[str]:
+    colour = " colour" if facts["rgb"] else ""
     frames = f", {facts['frames']} frames" if facts["kind"] == "stack" else ""
     rows = {
         "File": facts["file"],
-        "Picture": f"{facts['width']} × {facts['height']} px, {facts['dtype']}{' colour' * facts['rgb']}{frames}",
+        "Picture": f"{facts['width']} × {facts['height']} px, {facts['dtype']}{colour}{frames}",
         "Pixel size": facts["calibration"] or "none found: sizes are in pixels unless you give --pixel-size",
         "Channel": facts["channels"] and f"{facts['channel']} (of {', '.join(facts['channels'])})",
         "Data bar": facts["data_bar_first_row"] and f"from row {facts['data_bar_first_row']}",

@@ -134,7 +134,8 @@ def _walk(top: Path) -> Iterator[Path]:
             continue
         folders[:] = [name for name in folders if not name.startswith((".", "$", "__MACOSX", "@eaDir"))]
         for file in (folder / name for name in names if not name.startswith((".", "~$"))):
-            if file.suffix.lower() in SUFFIXES and not is_labels(file):
+            plotted = file.suffix == ".png" and all(file.with_suffix(s).exists() for s in (".svg", ".pdf"))
+            if file.suffix.lower() in SUFFIXES and not plotted and not is_labels(file):
                 yield file
 
 

@@ -7,6 +7,7 @@ from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.core.micrograph import Micrograph, ScaleBar
 
 _TOLERANCE = 0.02
+_BAR_TOLERANCE = 0.04  # Some vendors measure over their ticks, others between the centres.
 _BAR_TOLERANCE_PX = 2
 _DISAGREEMENT = "The pixel sizes disagree"
 
@@ -30,7 +31,7 @@ def resolve(micrograph: Micrograph, *, typed_nm: float | None = None, override: 
     for other in offers[1:]:
         slack, sides = _TOLERANCE, [(chosen.x_nm, other.x_nm), (chosen.y_nm, other.y_nm)]
         if bar and other is printed:  # A bar says nothing about a pixel's height.
-            slack, sides = max(slack, _BAR_TOLERANCE_PX / math.dist(bar.start, bar.end)), sides[:1]
+            slack, sides = max(_BAR_TOLERANCE, _BAR_TOLERANCE_PX / math.dist(bar.start, bar.end)), sides[:1]
         if any(abs(theirs / ours - 1) > slack for ours, theirs in sides):
             notes.append(f"{_DISAGREEMENT}: {chosen} is used, not {other}.")
     return replace(micrograph, calibration=chosen, notes=tuple(notes))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 from tifffile import PHOTOMETRIC, TIFF, TiffFile, TiffPage, TiffPageSeries
@@ -59,7 +60,8 @@ def datasets(path: Path) -> list[Dataset]:
         # Programs that append page by page make each one a series.
         alike = len({(series.shape, series.dtype, len(series)) for series in full}) == 1
         if alike and len(full) > 1 and len(full[0]) == 1 and not file.is_ome:
-            full = [TiffPageSeries([s.keyframe for s in full], (len(full), *full[0].shape), axes=None)]
+            pages, first = [series.keyframe for series in full], full[0].keyframe
+            full = [TiffPageSeries(pages, (len(pages), *first.shape), first.dtype, f"I{first.axes}")]
         found = [dataset for series in full for dataset in _series(path, file, series)]
     # Beside a calibrated picture, one without a scale is a preview or an overlay.
     found = [dataset for dataset in found if dataset.header.has_scale or dataset.header.reciprocal] or found
@@ -118,7 +120,9 @@ def _channels(
         described = tiff_vendors.ome(file.pages.first, file.series.index(series))
         header = described if described and described.has_scale else header
     grid = [size for size, axis in zip(series.shape, series.axes, strict=False) if axis not in "YXS"]
-    if "C" in series.axes and math.prod(grid) == count:
+    # Given a plain stack, tifffile labels its frames as channels, and signs as ImageJ 1.11a.
+    mislabelled = len(grid) == 1 and (count > 4 or series.keyframe.description.startswith("ImageJ=1.11a"))
+    if "C" in series.axes and math.prod(grid) == count and not mislabelled:
         by_channel = np.moveaxis(np.arange(count).reshape(grid), series.axes.index("C"), 0)
         return [(f"channel {n}", pages.ravel().tolist(), header) for n, pages in enumerate(by_channel, 1)]
     if header.has_scale and count > 1 and series.kind not in ("imagej", "ome") and len(series) == count:
@@ -136,7 +140,12 @@ def _header(path: Path, page: TiffPage) -> Header:
 
 
 def _vendor_header(page: TiffPage) -> Header | None:
-    headers = [header for vendor in tiff_vendors.VENDORS if (header := vendor(page))]
+    headers = []
+    for vendor in tiff_vendors.VENDORS:
+        try:
+            headers += filter(None, [vendor(page)])
+        except ParseError:  # The pixels are still good.
+            headers.append(Header(note="The file's XML metadata is damaged, so it gives no pixel size."))
     return max(headers, key=lambda header: header.has_scale or header.reciprocal, default=None)
 
 

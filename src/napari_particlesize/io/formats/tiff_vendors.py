@@ -39,6 +39,31 @@ def fei(page: TiffPage) -> Header | None:
     )
 
 
+def thermo_xml(page: TiffPage) -> Header | None:
+    """Thermo Fisher's newer programs, and its Phenom desktop microscopes, describe a picture in XML."""
+    text = page.tags.valueof(34683)
+    if not isinstance(text, str) or not text.lstrip("\ufeff").startswith("<"):
+        return None
+    root = ElementTree.fromstring(text)
+
+    def value(place: str) -> str | None:
+        return root.findtext(".//{*}" + place.replace("/", "/{*}"))
+
+    for places in (("{*}PixelSize/{*}Y", "{*}PixelSize/{*}X"), ("{*}pixelHeight", "{*}pixelWidth")):
+        y, x = (root.find(f".//{place}") for place in places)
+        if y is not None and x is not None and x.get("unitPrefixPower", "1") == "1":
+            strip = number(value("databarHeight"))
+            return Header(
+                "Thermo Fisher pixel size",
+                nanometres(y.text, y.get("unit")),
+                nanometres(x.text, x.get("unit")),
+                reciprocal=is_reciprocal(x.get("unit")),
+                columns=number(value("BinaryResult/ImageSize/X")),
+                imaged_rows=page.imagelength - strip if strip else number(value("BinaryResult/ImageSize/Y")),
+            )
+    return None
+
+
 def zeiss(page: TiffPage) -> Header | None:
     fields = page.tags.valueof(34118)
     if not isinstance(fields, dict):
@@ -183,6 +208,7 @@ def imagej(page: TiffPage) -> Header | None:
 
 VENDORS: tuple[Callable[[TiffPage], Header | None], ...] = (
     fei,
+    thermo_xml,
     zeiss,
     tescan,
     hitachi,

@@ -10,7 +10,6 @@ from napari_particlesize.io.printed.labels import Label, names_quantity, read_la
 from napari_particlesize.io.printed.picture import Picture, Rect
 from napari_particlesize.io.printed.strokes import Stroke
 
-_MOST_STROKES = 4
 _SEARCHES = ((1, False), (2.5, False), (0.5, False), (1.4, True), (6, False))
 """How closely each search looks (smaller text, in a smaller area), and whether only at the bar's ink."""
 
@@ -37,13 +36,12 @@ class Reading:
         return self.label.nm / (right - left)
 
 
-def read_bars(picture: Picture, strokes: list[Stroke]) -> tuple[list[Reading], list[ocr.Line]]:
-    """Return the strokes that a length labels, the clearest first, and all the text seen on the way."""
+def read_bars(
+    picture: Picture, wanted: list[Stroke], strokes: list[Stroke]
+) -> tuple[list[Reading], list[ocr.Line]]:
+    """Look for labels around the `wanted` strokes. Return the bars, clearest first, and all text seen."""
     lines: list[ocr.Line] = []
     readings: list[Reading] = []
-    wanted = [
-        stroke for stroke in strokes[:_MOST_STROKES] if stroke.clarity > max(10, 0.15 * strokes[0].clarity)
-    ]
     for closeness, only_ink in _SEARCHES if wanted else ():
         view = picture.only_ink(wanted[0].plane, wanted[0].ink, wanted[0].contrast) if only_ink else picture
         zoom, reach = closeness * 448 / picture.side, picture.side / closeness
@@ -99,7 +97,11 @@ def _rooms(picture: Picture, text: Rect, strokes: list[Stroke]) -> list[Rect]:
     top, bottom, walls = 0.0, picture.rect.y1, [0.0, picture.rect.x1]
     for stroke in sorted(_inked(picture, strokes, text), key=lambda stroke: stroke.body.x0):
         body = stroke.body
-        if _level_with(body, text) and body.width > 1.3 * text.height and body.x0 >= walls[-3:][-2]:
+        if (
+            _level_with(body, text)
+            and body.width > (2 if body & text == body else 1.3) * text.height
+            and body.x0 >= walls[-3:][-2]
+        ):
             walls[-1:-1] = [body.x0, body.x1]
         elif body.gaps(text)[0] < -1.3 * text.height:
             if body.y0 > text.y0 + 0.65 * text.height:
@@ -164,11 +166,22 @@ def _partner(picture: Picture, text: Rect, strokes: list[Stroke]) -> tuple[Strok
     stroke, place = max(near, key=lambda pair: pair[0].clarity / pair[1] ** 2 / _remoteness(pair[0], text))
     if place is Place.BESIDE and (stroke.ticks.count(None) == 1 or _goes_on(picture, stroke, text)):
         return None  # Half of a bar whose other half was not found.
-    for other in strokes:  # One dash of several.
-        if other is not stroke and _in_line(stroke, other) and other.clarity > 0.3 * stroke.clarity:
-            if -2 < stroke.body.gaps(other.body)[0] < 1.2 * stroke.body.width:
-                return None
+    if any(_is_dash(stroke, other) for other in strokes) or any(_rivals(stroke, o, text) for o, _ in near):
+        return None
     return stroke, place
+
+
+def _is_dash(stroke: Stroke, other: Stroke) -> bool:
+    """Tell whether two strokes are parts of one dashed or chequered bar."""
+    follows = -2 < stroke.body.gaps(other.body)[0] < 1.2 * stroke.body.width
+    return follows and _in_line(stroke, other) and other.clarity > 0.3 * stroke.clarity
+
+
+def _rivals(stroke: Stroke, other: Stroke, text: Rect) -> bool:
+    """Tell whether a stroke of another length has nearly as good a claim to the label."""
+    ours, theirs = (each.clarity / _remoteness(each, text) for each in (stroke, other))
+    differs = abs(other.body.width - stroke.body.width) > max(8, 0.1 * stroke.body.width)
+    return differs and other.clearance > 0.95 and theirs > 0.7 * ours
 
 
 def _remoteness(stroke: Stroke, text: Rect) -> float:

@@ -4,12 +4,12 @@ import numpy as np
 
 from napari_particlesize.io.printed.picture import Picture
 
-_EVEN = 0.02
+_EVEN = 0.03
 _TALLEST = 0.27
 
 
 def data_bar_row(picture: Picture) -> int | None:
-    """Return the first full-size row of a data bar: an even strip that starts with a step across the picture."""
+    """Return the first full-size row of a data bar: an even strip under a step across the picture."""
     plane = picture.planes[0]
     rows, columns = plane.shape
     if min(rows, columns) < 64:
@@ -18,7 +18,7 @@ def data_bar_row(picture: Picture) -> int | None:
     band = plane[first:, :: max(1, columns // 400)]
     levels = np.median(band, axis=1)
     even = np.mean(np.abs(band - levels[:, None]) < _EVEN, axis=1)
-    for y in np.flatnonzero(even[3:-5] > 0.7) + 3:
+    for y in np.flatnonzero(even[3:-5] > 0.6) + 3:
         if (top := _top(band, int(y), float(levels[y]))) is not None:
             return _sharpened(picture, first + top)
     return None
@@ -31,23 +31,29 @@ def _top(band: np.ndarray, y: int, level: float) -> int | None:
     if stepped < 0.5:
         return None
     below = band[y:]
-    paper = float(np.median(below))
-    blank = np.mean(np.abs(below - paper) < _EVEN, axis=1)
-    # Paper may follow a frame, but not more of the picture.
-    if blank.mean() < 0.5 or blank[: max(4, len(below) // 8)].max() < 0.7:
+    counts, edges = np.histogram(below, 64, (-0.1, 1.1))
+    mode = edges[counts.argmax()] + 0.01
+    paper = float(np.median(below[np.abs(below - mode) < _EVEN])) if counts.any() else level
+    offset = np.abs(below - paper)
+    blank = np.mean(offset < 2 * _EVEN, axis=1)
+    # Paper may follow a frame, but not more of the picture. It is flatter than any specimen.
+    start = max(4, len(below) // 12)
+    if blank.mean() < 0.45 or blank[:start].max() < 0.55 or np.percentile(blank[start // 2 :], 20) < 0.25:
         return None
-    # Paper is flatter than a specimen can be, and a noiseless picture's own background is no paper.
-    grain = np.median(np.abs(np.diff(below, axis=1)))
-    if grain > 0.1 * _EVEN + 0.2 * np.median(np.abs(np.diff(band[y - 3]))):
+    if np.percentile(offset[: 3 * start][offset[: 3 * start] < 2 * _EVEN], 30) > 0.008:
         return None
-    if stepped < 0.9 and np.mean(np.abs(band[:y] - paper) < 0.1 * _EVEN) > 0.3:
+    # A noiseless picture's own background is no paper.
+    if stepped < 0.9 and np.mean(np.abs(band[:y] - paper) < 0.003) > 0.3:
+        return None
+    lettered = np.mean(offset[3:] > 0.2) > 0.002
+    if not lettered and (stepped < 0.9 or np.mean(offset[2:] < 0.008) < 0.9):
         return None
     # The step is sharp: the rows just above are still like the picture.
     changes = np.median(np.abs(np.diff(band[max(0, y - 6) : y + 1], axis=0)), axis=1)
     if changes[-3:].max() < 0.35 * np.median(above):
         return None
-    likeness = np.median(np.abs(band[y - 2 : y] - level), axis=1) < 0.5 * np.median(above)
-    return y - int(np.cumprod(likeness[::-1]).sum())
+    jumps = np.median(np.abs(np.diff(band[y - 3 : y + start], axis=0)), axis=1)
+    return y - 2 + int(np.argmax(jumps >= 0.3 * jumps.max()))
 
 
 def _sharpened(picture: Picture, row: int) -> int:

@@ -1,5 +1,6 @@
 """Which text is a length that could label a bar, read beyond doubt."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,10 +13,12 @@ from napari_particlesize.io.printed.picture import Picture, Rect
 _ROUGH = re.compile(r"[\dlI][\d.,]*(?:(?<=[.,]) \d+)? *(?:[^\W\d]{1,7}|[nu] m)")
 _LENGTH = re.compile(
     r"(?<![\w.,/=:~<>×])(?P<number>\d+(?:[.,] ?\d+)?) *"
-    r"(?P<unit>(?i:micr0ns?|[num] ?m)|pm|Å|A(?![A-Za-z]))(?![a-z\d/^⁻²]|-[1¹])"
+    r"(?P<unit>(?i:micr0ns?|[num] ?m)|pm|Å|(?<= )A(?![A-Za-z]))(?![a-z\d/^⁻²]|-[1¹])"
 )
 _QUANTITY = re.compile(r"(?i)(\bW\.? ?D\.?|\b[HV]?FW|\bF0V|field|width|size|dist\w*|\bsp0t|[=:~/]) *$")
 _RECIPROCAL = re.compile(r"(?i)[1l] ?/ ?(nm|Å|A)|(nm|Å) ?\^?[-⁻] ?[1¹]")
+_TRACE = 0.01
+_SMALL_PX = 30
 _UNITS = {"um": "µm", "micr0n": "µm", "micr0ns": "µm", "a": "Å", "å": "Å"}
 
 
@@ -37,10 +40,11 @@ def read_label(picture: Picture, line: ocr.Line, rect: Rect, room: Rect) -> Labe
     """Return the length at `rect` in a line, if a second reading within `room` agrees and none differs.
 
     The later readings take in more on each side, which shows a digit or a word that the first cut off.
+    Small text is always read four times.
     """
     height = rect.height
     votes = []
-    for frame in (None, (1.0, 0.5, 0.0), (0.3, 0.2, 0.12), (0.1, 0.0, -0.06)):
+    for frame in (None, (1.3, 0.5, 0.0), (0.3, 0.2, 0.12), (0.1, 0.0, -0.14)):
         if frame:
             left, right, taller = (height * share for share in frame)
             line = ocr.read_line(
@@ -51,9 +55,9 @@ def read_label(picture: Picture, line: ocr.Line, rect: Rect, room: Rect) -> Labe
                 votes.append(label)
         if len({label.nm for label in votes}) > 1 or any(not label.nm for label in votes):
             return None
-        if len(votes) == 2:
-            return replace(votes[0], rect=rect)
-    return None
+        if len(votes) == 2 and height * picture.step > _SMALL_PX:
+            break
+    return replace(votes[0], rect=rect) if len(votes) >= 2 else None
 
 
 def is_reciprocal(line: ocr.Line) -> bool:
@@ -74,20 +78,27 @@ def _lengths(line: ocr.Line) -> Iterator[Label]:
         number, unit = match["number"].replace(" ", ""), match["unit"].replace(" ", "").lower()
         text, place = f"{number} {_UNITS.get(unit, unit)}", _place(line, *match.span())
         before = line.text[: match.start()].rstrip()
-        close = bool(before) and line.xs[match.start()] - line.xs[len(before) - 1] < 0.75 * line.rect.height
-        if _QUANTITY.search(before) or (close and before[-1] in "0123456789.,"):
+        gap = (line.xs[match.start()] - line.xs[len(before) - 1]) / line.rect.height if before else math.inf
+        continued = (gap < 1.1 and before[-1].isdigit()) or (gap < 2 and re.search(r"(^|\d)[.,]$", before))
+        if continued or _QUANTITY.search(before):
             yield Label(text, 0, place)
             continue
-        chances = [line.probabilities[i] for i in range(*match.span()) if line.text[i] not in " .,"]
-        # A blurred µ passes for a p, and no microscope's bar is as short as 10 pm.
-        least = 0.97 if unit == "pm" else 0.8
+        # Some readings of 2.5 lose the point, but not all trace of it.
+        digits = range(match.start(), match.end("number") - 1)
+        if number.isdigit() and max(line.points[digits], default=0) > _TRACE:
+            yield Label(text, 0, place)
+            continue
+        chances = [line.probabilities[i] for i in range(*match.span()) if line.text[i] not in " .,AÅ"]
+        # A blurred µ passes for a p and an n for an m, whereas Å and A both mean the same.
+        least = {"pm": 0.97, "mm": 0.98, "a": 0.45, "å": 0.45}.get(unit, 0.8)
         if min(chances) < 0.6 or line.probabilities[match.start("unit")] < least or re.match(r"0\d", number):
             continue
         try:
             nm = length_nm(text)
         except ParticleSizeError:
             continue
-        # A working distance has lost its heading on some data bars, but is seldom a round number.
+        # A working distance has lost its heading on some data bars, but is seldom a round number,
+        # and no microscope's bar is as short as 10 pm.
         if nm > 0.01 and (
             unit != "mm" or re.fullmatch(r"[1-5]0*|[12]5", re.sub(r"\D", "", number).lstrip("0"))
         ):

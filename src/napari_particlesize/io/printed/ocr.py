@@ -26,12 +26,16 @@ _ALIKE = str.maketrans("µμ\u212båOo", "uuÅÅ00")
 
 @dataclass(frozen=True)
 class Line:
-    """A line of text, with each character's x position and probability. µ reads as u, and O as 0."""
+    """A line of text, with each character's x position and probability. µ reads as u, and O as 0.
+
+    `points` holds the chance that a decimal point or comma follows each character.
+    """
 
     text: str
     rect: Rect
     xs: np.ndarray
     probabilities: np.ndarray
+    points: np.ndarray
 
 
 def find_lines(picture: Picture, rect: Rect, zoom: float) -> list[Rect]:
@@ -85,7 +89,9 @@ def read_line(picture: Picture, rect: Rect) -> Line:
     peaks = np.maximum.reduceat(chances.max(axis=1), starts)
     kept = best[starts] > 0
     xs = place.x0 + (starts[kept] + 0.5) * place.width / len(best)
-    return Line("".join(characters[index] for index in best[starts[kept]]), rect, xs, peaks[kept])
+    point = chances[:, [characters.index("."), characters.index(",")]].sum(axis=1)
+    points = np.maximum.reduceat(point, starts[kept]) if kept.any() else point[:0]
+    return Line("".join(characters[index] for index in best[starts[kept]]), rect, xs, peaks[kept], points)
 
 
 def _tensor(pixels: np.ndarray, width: int, height: int) -> np.ndarray:

@@ -141,7 +141,8 @@ def _measure(plane: Image, y: int, x0: int, x1: int) -> Stroke | None:
     contrast = ink - float(max(across[max(0, top - 3) : top].min(), across[bottom : bottom + 3].min()))
     if contrast < _FAINTEST:
         return None
-    if first + bottom >= len(plane) - 2 and bottom - top < 3:  # Too little is left to trust its ends.
+    # On the bottom edge, a sliver of the picture under a panel looks like a bar, but is not pure ink.
+    if first + bottom >= len(plane) - 2 and (bottom - top < 3 or 0.06 < abs(ink) < 0.94):
         return None
     core = first + top + np.flatnonzero(across[top:bottom] >= ink - 0.15 * contrast)
     top, bottom = top + first, bottom + first
@@ -163,17 +164,10 @@ def _measure(plane: Image, y: int, x0: int, x1: int) -> Stroke | None:
         (before, left_drop), (after, right_drop) = (_end(along[way], level) for way in outward)
         if min(left_drop, right_drop) < 1.3 * tolerance or max(left_drop, right_drop) < 0.6 * contrast:
             continue
-        if (
-            min(
-                left_drop / max(level - outside[left], 1e-3),
-                right_drop / max(level - outside[right - 1], 1e-3),
-            )
-            < 0.4
-        ):
-            continue
-        # A dip in the ink is no end if the stroke carries on past it.
-        onward = [(along - outside)[way][4 : 10 + (right - left) // 10] > 0.4 * contrast for way in outward]
-        if any(len(beyond) > 3 and beyond.mean() > 0.7 for beyond in onward):
+        relief = [
+            ((along - outside)[way], drop) for way, drop in zip(outward, (left_drop, right_drop), strict=True)
+        ]
+        if not all(_stops(*end, contrast, 10 + (right - left) // 10) for end in relief):
             continue
         body = Rect(left + 1 - before, top, right - 1 + after, bottom)
         # Over a short run, even a particle's rim can look even.
@@ -202,6 +196,13 @@ def _end(outward: np.ndarray, level: float) -> tuple[float, float]:
     if not after:
         return 0.5 + float(profile[0] - half) / drop, drop
     return after - 0.5 + float((profile[after - 1] - half) / (profile[after - 1] - profile[after])), drop
+
+
+def _stops(relief: np.ndarray, drop: float, contrast: float, reach: int) -> bool:
+    """Tell an end from a dip in the ink, given the stroke's height over its sides from there outward."""
+    beyond = relief[4:reach] > 0.4 * contrast
+    carries_on = len(beyond) > 3 and beyond.mean() > 0.7
+    return drop > (0.85 if carries_on else 0.4) * relief[0]
 
 
 def _with_sides(plane: Image, stroke: Stroke, tolerance: float) -> Stroke | None:
@@ -269,7 +270,12 @@ def _tick(side: Image, stroke: Stroke, widest: int) -> tuple[float, float, int] 
         return None
     half = (profile[peak] + ground) / 2
     start, stop = _run(profile > half, peak)
-    if start > 1 or stop > widest:
+    # Only a hairline may be paler than the stroke; anything wider is a particle's rim.
+    if (
+        start > 1
+        or stop > widest
+        or (stop - start > 2 and profile[peak] < stroke.ink - 0.25 * stroke.contrast)
+    ):
         return None
     weights = np.clip(profile[: stop + 1] - ground, 0, None) / (profile[peak] - ground)
     centre = float(np.average(np.arange(len(weights)) + 0.5, weights=weights))

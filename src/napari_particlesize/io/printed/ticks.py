@@ -50,6 +50,8 @@ def _measure(plane: Image, y: int, xs: np.ndarray) -> tuple[Rect, tuple[float, f
     contrast = float(np.median(peaks - ground))
     weights = np.clip(line[around] - (0.6 * ground + 0.4 * peaks)[:, None], 0, None)
     weights[:, -2:] *= np.diff(xs).min() > 7
+    if not weights.any(axis=1).all():
+        return None
     centres = (weights * (around + 0.5)).sum(axis=1) / weights.sum(axis=1)
     spacing = (centres[-1] - centres[0]) / (len(xs) - 1)
     if (
