@@ -1,0 +1,1 @@
+"""Fibres, after "Pulp Particle Classification Based on Optical Fiber Analysis and Machine Learning Techniques"."""

@@ -1,0 +1,157 @@
+"""The light that a frame would show without its objects (the paper's Eqs. 4 and 5)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+import PIL.Image
+from scipy import ndimage
+
+from napari_particlesize.core.arrays import Floats, Image
+from napari_particlesize.core.progress import Progress, silent
+from napari_particlesize.core.settings.fibers import FiberSettings
+
+FEWEST_FRAMES = 3
+MOST_FRAMES = 49
+"""The median of this many frames has 18% of one frame's noise; more would only cost memory."""
+
+_MOST_BYTES = 400e6
+_CELLS = 112
+_DEGREE = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Lighting:
+    """What the frames of a stack share.
+
+    `median` is None if each frame has its own background. `sign` is 1 for dark objects and -1 for bright
+    ones. `full` is the greatest difference from the background, in grey levels: a density of 1.
+    """
+
+    median: Image | None
+    sign: int
+    full: float = 1.0
+
+    def background(self, frame: Image) -> Image:
+        # What is left after the median is a flash that flickers, or a lamp that drifts.
+        if self.median is None:
+            return smooth_background(frame, self.sign)
+        return self.median + smooth_background(frame - self.median, self.sign, rounds=2)
+
+
+def survey(
+    read: Callable[[int], Image], frames: int, settings: FiberSettings, *, progress: Progress = silent
+) -> Lighting:
+    """Read every frame once, and some twice, holding only a fixed number of them."""
+    shape = read(0).shape
+    use_median = frames >= {"auto": FEWEST_FRAMES, "median": 2, "frame": np.inf}[settings.background]
+    room = int(np.clip(_MOST_BYTES / (4 * np.prod(shape)), 5, MOST_FRAMES)) if use_median else 5
+    chosen = np.linspace(0, frames - 1, min(frames, room)).round().astype(int)
+    held = np.empty((len(chosen), *shape), np.float32)
+    for place, index in enumerate(chosen):
+        progress(0.2 * place / len(chosen), "Finding the background")
+        held[place] = read(index)
+    sign = {"dark": 1, "bright": -1}.get(settings.contrast) or _polarity(held, use_median)
+    lighting = Lighting(_median(held, sign) if use_median else None, sign)
+    del held
+    full = 0.0
+    for index in range(frames):
+        progress(0.2 + 0.8 * index / frames, "Finding the greatest density")
+        frame = read(index)
+        full = max(full, float((sign * (lighting.background(frame) - frame)).max()))
+    return replace(lighting, full=full or 1.0)
+
+
+def smooth_background(image: Image, sign: int, *, rounds: int = 4) -> Image:
+    """Return a smooth surface through what lies between the objects; with a `sign` of 0, of either kind."""
+    step = max(2, round(max(image.shape) / _CELLS))
+    cells = _resized(image, [max(1, side // step) for side in image.shape], PIL.Image.Resampling.BOX)
+    return _resized(_surface(cells, sign, rounds), image.shape, PIL.Image.Resampling.BILINEAR)
+
+
+def spread(values: np.ndarray) -> float:
+    """Return the standard deviation of noise from its lower tail, which objects do not reach."""
+    low, middle = np.quantile(values, [0.03, 0.4])
+    return float(middle - low) / 1.63
+
+
+def _surface(cells: Image, sign: int, rounds: int) -> Floats:
+    """A polynomial bridges wide objects, and a local mean of its residual follows the lamp."""
+    terms, level = _terms(cells.shape), float(np.median(cells))
+    values, clear = cells.astype(np.float64) - level, np.ones(cells.shape, bool)
+    grain = 1.05 * np.median(abs(np.diff(values.ravel(), prepend=0)))
+    for turn in range(2 * rounds):
+        if turn < rounds:
+            used = terms[clear.ravel()]
+            fit = np.linalg.solve(used.T @ used + 1e-6 * np.eye(terms.shape[1]), used.T @ values[clear])
+            surface = (terms @ fit).reshape(cells.shape)
+        else:
+            near, weight = ndimage.gaussian_filter(
+                np.array([(values - surface) * clear, clear]), 4, axes=(1, 2), mode="constant", radius=10
+            )
+            surface += near / (weight + 0.01)
+        depth = sign * (surface - values) if sign else abs(surface - values)
+        noise = 1.48 * np.median(abs(depth)[clear])
+        clear = (depth <= 2.5 * noise) & (depth >= -8 * noise)
+        # An object has an edge. What the background reaches without a step is the lamp, however dark.
+        calm = ndimage.morphological_gradient(surface - values, 3) <= max(5 * grain, 0.05 * depth.max())
+        parts, count = ndimage.label(calm)
+        reached = calm & (np.bincount(parts.ravel(), clear.ravel(), count + 1) > 20)[parts]
+        clear = reached if reached.mean() > 0.25 else clear | reached
+    return surface + level
+
+
+@lru_cache(4)
+def _terms(shape: tuple[int, ...]) -> Floats:
+    y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in shape), indexing="ij")
+    terms = np.polynomial.legendre.legvander2d(y.ravel(), x.ravel(), [_DEGREE, _DEGREE])
+    return terms[:, np.add.outer(*[np.arange(_DEGREE + 1)] * 2).ravel() <= _DEGREE]
+
+
+def _resized(image: np.ndarray, shape: "tuple[int, ...] | list[int]", how: PIL.Image.Resampling) -> Image:
+    return np.asarray(PIL.Image.fromarray(image.astype(np.float32, copy=False)).resize(shape[::-1], how))  # type: ignore[arg-type]
+
+
+def _polarity(held: np.ndarray, moving: bool) -> int:
+    """Objects lie on the side to which differences from the background are skewed."""
+    frames = held[:: max(1, len(held) // 5)]
+    fixed = np.median(frames, axis=0) if moving and len(frames) > 2 else 0
+    differences = (smooth_background(frame - fixed, 0) - (frame - fixed) for frame in frames)
+    skew = sum((np.square(each, dtype=np.float64) * each).sum() for each in map(median_3x3, differences))
+    return 1 if skew >= 0 else -1
+
+
+def _median(held: np.ndarray, sign: int) -> Image:
+    """Return the median frame, less any object that by chance covers a pixel in most frames."""
+    held -= np.array([np.median((frame - held[0])[::4, ::4]) for frame in held])[:, None, None]
+    noise = 1.48 * float(np.median(abs(held[0] - held[-1])[::3, ::3]))
+    held.sort(axis=0)
+    median = (held[len(held) // 2] + held[(len(held) - 1) // 2]) / 2
+    clearest = held[-1 if sign > 0 else 0]
+    smooth = smooth_background(median, sign)
+    dark = sign * (smooth - median) > 2 * noise
+    # Dirt is in every frame, and stays. A ghost is absent from some frame, at least in part.
+    ghost = dark & (sign * (clearest - median) > 4 * noise)
+    patches, count = ndimage.label(dark)
+    shares = np.bincount(patches[ghost], minlength=count + 1) / np.bincount(patches.ravel()).clip(1)
+    return np.where(shares[patches] > 0.4, smooth, median)
+
+
+def median_3x3(image: Image) -> Image:
+    """SciPy's result, ten times as fast: sort each column of three, then combine three columns."""
+
+    def middle(a: Image, b: Image, c: Image) -> Image:
+        return np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
+
+    padded, result = np.pad(image, 1, mode="edge"), np.empty_like(image)
+    for top in range(0, len(image), 32):  # Strips stay in the processor's cache.
+        strip = padded[top : top + 34]
+        a, b, c = strip[:-2], strip[1:-1], strip[2:]
+        low, mid, high = np.minimum(np.minimum(a, b), c), middle(a, b, c), np.maximum(np.maximum(a, b), c)
+        result[top : top + 32] = middle(
+            np.maximum(np.maximum(low[:, :-2], low[:, 1:-1]), low[:, 2:]),
+            middle(mid[:, :-2], mid[:, 1:-1], mid[:, 2:]),
+            np.minimum(np.minimum(high[:, :-2], high[:, 1:-1]), high[:, 2:]),
+        )
+    return result

@@ -1,0 +1,20 @@
+"""Weights and folds that give a rare class the same say as a common one."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from napari_particlesize.core.arrays import Floats, Ints, Mask
+
+
+def class_weights(classes: Ints) -> Floats:
+    """Return a weight for each row; they add up to 1, in equal parts for each class."""
+    weights = 1 / np.bincount(classes)[classes]
+    return weights / weights.sum()
+
+
+def held_out(classes: Ints, folds: int) -> Iterator[Mask]:
+    """Yield each stratified fold. Unlike scikit-learn's, these accept a class with fewer rows than folds."""
+    order = np.lexsort((np.random.default_rng(0).random(len(classes)), classes))
+    fold = np.argsort(order) % folds
+    return (fold == index for index in range(min(folds, len(classes))))
