@@ -26,7 +26,7 @@ DESCRIPTIONS = {
         ("area", "Area", "Area inside the outline, without its holes."),
         ("length", "Length", "Extent along the particle's own axis: a rod's length, a cube's side."),
         ("width", "Width", "Extent across the particle's own axis."),
-        ("feret_min", "Minimum Feret diameter", "Narrowest gap between parallel jaws that hold the particle."),
+        ("feret_min", "Minimum Feret diameter", "Narrowest gap between parallel jaws around it."),
         ("feret_max", "Maximum Feret diameter", "Longest distance between two points of the outline."),
         ("ellipse_major", "Ellipse major axis", "Long axis of the ellipse with the same second moments."),
         ("ellipse_minor", "Ellipse minor axis", "Short axis of the ellipse with the same second moments."),

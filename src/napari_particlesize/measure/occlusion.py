@@ -5,6 +5,7 @@ import shapely
 
 from napari_particlesize.core.arrays import Floats, Image, Mask, Outlines
 from napari_particlesize.core.particles import Particles
+from napari_particlesize.core.raster import mean_intensities
 from napari_particlesize.measure.edges.rings import Boundary, Points, Rings, normals, present_outlines
 
 HIDDEN_SHARE = 0.15
@@ -23,9 +24,16 @@ def flag(
 ) -> Particles:
     """Set `border` and `occluded` for one frame, whose imaged rows and columns are `shape`.
 
-    `neighbours` are the frame's other particles, which can hide these.
+    `neighbours` are the frame's other particles, which can hide these. With `image`, a particle is
+    also cut if it runs out of the picture although its outline stops short.
     """
-    border = _clearance(shapely.bounds(particles.outlines), shape) < _BORDER_PX
+    clearance = _clearance(shapely.bounds(particles.outlines), shape)
+    border = clearance < _BORDER_PX
+    if (
+        image is not None
+        and (near := ~border & (clearance < 3 * _BORDER_PX) & (particles["origin"] != "drawn")).any()
+    ):
+        border[near] = _reaches_side(image, particles.outlines[near], clearance[near])
     hidden = hidden_shares(particles, shape, neighbours=neighbours)
     return particles.with_columns(border=border, occluded=hidden > HIDDEN_SHARE)
 
@@ -67,11 +75,22 @@ def _clearance(bounds: Floats, shape: tuple[int, int]) -> Floats:
     return np.minimum(bounds[..., :2] + 0.5, np.subtract(shape[::-1], 0.5) - bounds[..., 2:]).min(axis=-1)
 
 
+def _reaches_side(image: Image, outlines: Outlines, clearance: Floats) -> Mask:
+    """Tell whether the image's outermost pixels beside each outline look like the particle."""
+    rows, columns = image.shape
+    beside = shapely.difference(
+        shapely.buffer(outlines, clearance + 0.5), shapely.box(0.5, 0.5, columns - 1.5, rows - 1.5)
+    )
+    around = shapely.difference(shapely.buffer(outlines, 8), shapely.buffer(outlines, 5))
+    inside, side, background = (mean_intensities(image, part) for part in (outlines, beside, around))
+    return np.abs(side - inside) < np.abs(side - background)
+
+
 def _dented(rings: Rings, contact: Mask, hulls: Outlines) -> Mask:
     depth = np.zeros(contact.shape)
     points = rings.points[contact]
     depth[contact] = shapely.distance(shapely.points(points.real, points.imag), hulls[contact.nonzero()[0]])
-    return _stretches(contact, depth > 0.5 + 0.05 * rings.radius)
+    return _stretches(contact, depth > 1 + 0.09 * rings.radius) & (depth > 0.3 + 0.02 * rings.radius)
 
 
 def _cut_short(rings: Rings, contact: Mask, free: Mask) -> Mask:

@@ -24,6 +24,7 @@ from napari_particlesize.measure.edges.rings import (
     Points,
     Rings,
     curvatures,
+    faired,
     normals,
     present_outlines,
     smooth,
@@ -33,13 +34,13 @@ from napari_particlesize.measure.edges.rings import (
 _MODELS = {
     "flat": Model("step", (("rim", 0, 0.3), ("halo", 0, 0.2)), window=3.5),
     "sphere": Model(
-        "sphere", (("saturation", 0.35, 0.35), ("halo", 0, 0.1), ("sphere tails", 0, 0.1)), window=8
+        "sphere", (("saturation", 0.22, 0.35), ("halo", 0, 0.1), ("sphere tails", 0, 0.1)), window=8
     ),
 }
 # For the choice, each model has the same freedom, and neither can imitate the other.
 _RIVALS = (
-    Model("step", (("tails", 0, 0.3),), window=50),
-    Model("dense", (("sphere tails", 0, 0.3),), window=50),
+    (Model("step", (("tails", 0, 0.1),), window=50), Model("step", (("halo", 0, 0.1),), window=50)),
+    (Model("dense", (("sphere tails", 0, 0.1),), window=50), Model("dense", (("halo", 0, 0.1),), window=50)),
 )
 _VOTERS = 200
 _FARTHEST = 4.0
@@ -48,7 +49,7 @@ _WORST_ERROR = 0.7
 
 @dataclass(frozen=True)
 class Evidence:
-    """What some particles say of the edge model: the sum of their votes, from -1 (flat) to 1 (sphere) each."""
+    """The sum of some particles' votes on the edge model, each from -1 (flat) to 1 (sphere)."""
 
     votes: float = 0.0
     voters: float = 0.0
@@ -79,9 +80,12 @@ def edge_evidence(image: Image, particles: Particles, *, neighbours: Particles |
     ):
         ridge = find_ridge(image, rings)
         profiles = mean_profiles(image, rings, ridge)[0]
-        flat, sphere = (fit(profiles, rival) for rival in _RIVALS)
-        weight = ridge.seen.mean(axis=1, keepdims=True) * (_found(flat, rings) | _found(sphere, rings))
-        votes += (weight * (flat.misfit - sphere.misfit) / (flat.misfit + sphere.misfit + 2)).sum()
+        fits = [[fit(profiles, model) for model in side] for side in _RIVALS]
+        flat, sphere = (np.minimum(one.misfit, other.misfit) for one, other in fits)
+        weight = ridge.seen.mean(axis=1, keepdims=True) * (
+            _found(fits[0][0], rings) | _found(fits[1][0], rings)
+        )
+        votes += (weight * (flat - sphere) / (flat + sphere + 2)).sum()
         voters += weight.sum()
     stands_for = len(outlines) / max(voting.sum(), 1)
     return Evidence(float(votes * stands_for), float(voters * stands_for))
@@ -170,7 +174,7 @@ def _edge_points(rings: Rings, ridge: Ridge, profiles: Profiles, fitted: Fit) ->
     # A polygon's sides cut inside the curve through its corners.
     chords = curvature * spacings(ridge.points) ** 2 / 12
     shift = fitted.edge + rounding.clip(-fitted.blur / 2, fitted.blur / 2) + chords
-    move = ridge.points + normals(ridge.points) * shift - rings.points
+    move = faired(ridge.points + normals(ridge.points) * shift) - rings.points
     # Short stretches with no edge follow their ends, as far as there is room; long ones stay.
     outward = (move * np.conj(normals(rings.points))).real
     room = np.where(outward > 0, rings.gap / 2, rings.gap)

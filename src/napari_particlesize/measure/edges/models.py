@@ -40,7 +40,7 @@ class Profiles:
 
 @dataclass(frozen=True)
 class Fit:
-    """Columns of the edge's distance, its standard error and the blur, in pixels; the curve and its misfit."""
+    """Columns of the edge's distance, its standard error and the blur, in pixels; and the fitted curve."""
 
     edge: Floats
     error: Floats
@@ -85,6 +85,7 @@ def fit(profiles: Profiles, model: Model) -> Fit:
         values = values + step
         values[:, 1] = values[:, 1].clip(np.log(0.4), np.log(5 * unit))
     misfit = (weights * (profiles.values - curve) ** 2).sum(axis=1, keepdims=True)
+    misfit += (((values - prior) / deviation)[:, 4:] ** 2).sum(axis=1, keepdims=True)
     error = np.sqrt(np.abs(covariance[:, 0, :1]))
     return Fit(values[:, :1], error, np.exp(values[:, 1:2]), values[:, 3:4], curve, misfit)
 

@@ -37,13 +37,15 @@ def find_ridge(image: Image, rings: Rings) -> Ridge:
     slopes = smooth(rays @ _SLOPES, 0.8) * -sign[..., None].astype(np.float32)
 
     # The whole ring votes first, so that a stronger edge nearby, such as a core's, takes no station.
-    common = _peaks(_mean_of(slopes, clear), np.zeros(len(slopes)), 3.0)[0]
-    offsets, strength = _peaks(slopes, common[:, None], 2.5)
+    common, _, breadth = _peaks(_mean_of(slopes, clear), np.zeros(len(slopes)), 3.0)
+    offsets, strength, _ = _peaks(slopes, common[:, None], 2.5)
     typical = _quantile(strength, clear, 0.7)
     seen = clear & (strength > 0.35 * typical) & (typical > 0) & (np.abs(offsets - common[:, None]) < 3.5)
 
     weights = seen * (strength / typical.clip(1e-30)).clip(0, 1) ** 2
-    offsets = _denoised(offsets, weights, _jitter(strength, seen, typical))
+    offsets = _denoised(
+        offsets, weights, _jitter(strength, seen, typical) * (breadth[:, None] / 2).clip(1, 3.5)
+    )
     return Ridge(_unwiggled(rings.points + directions * offsets * rings.unit, rings.unit), seen, sign)
 
 
@@ -59,8 +61,8 @@ def _quantile(values: np.ndarray, chosen: Mask, share: float) -> Floats:
     return np.where(count, np.take_along_axis(ordered, (share * count).astype(int), axis=1), 0).astype(float)
 
 
-def _peaks(slopes: np.ndarray, expected: Floats, tolerance: float) -> tuple[Floats, Floats]:
-    """Return the place and height of the summit that is highest, allowing for its distance from `expected`."""
+def _peaks(slopes: np.ndarray, expected: Floats, tolerance: float) -> tuple[Floats, Floats, Floats]:
+    """Return the place, height and squared width of the highest summit near `expected`."""
     before, middle, after = slopes[..., 1:-3], slopes[..., 2:-2], slopes[..., 3:-1]
     prior = np.exp(-0.5 * ((_DISTANCES[2:-2] - expected[..., None]) / tolerance) ** 2).astype(np.float32)
     score = middle * prior * ((middle >= before) & (middle > after))
@@ -68,8 +70,8 @@ def _peaks(slopes: np.ndarray, expected: Floats, tolerance: float) -> tuple[Floa
     flat = best + 2 + np.arange(best.size).reshape(best.shape) * len(_DISTANCES)
     low, top, high = (slopes.take(flat + step).astype(float) for step in (-1, 0, 1))
     summit = (top >= low) & (top > high)
-    fraction = (high - low) / np.where(summit, 2 * (2 * top - low - high), np.inf)
-    return _DISTANCES[2:-2][best] + _STEP * fraction, top * summit
+    bend = np.where(summit, 2 * top - low - high, np.inf)
+    return _DISTANCES[2:-2][best] + _STEP * (high - low) / (2 * bend), top * summit, _STEP**2 * top / bend
 
 
 def _jitter(strength: Floats, seen: Mask, typical: Floats) -> Floats:
@@ -95,7 +97,7 @@ def _denoised(offsets: Floats, weights: Floats, noise: Floats) -> Floats:
 def _unwiggled(points: Points, unit: Floats) -> Points:
     """Remove small wiggles, such as a mask's steps, but not corners, which are larger at every scale."""
     finer, kept = points, np.zeros_like(points)
-    for scale in _SCALES[: 2 + (points.shape[1] > 50)]:
+    for scale in _SCALES[:2]:
         once = smooth(finer, scale)
         # Smoothing twice and extrapolating back cancels the shrinkage of curves.
         coarser = 2 * once - smooth(once, scale)

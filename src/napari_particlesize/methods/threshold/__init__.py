@@ -41,7 +41,7 @@ def detect(
     if not relief.level:
         return Particles.from_outlines()
 
-    floor = max(relief.floor, 0.35 * relief.level)
+    floor = relief.floor
     blobs, _ = ndimage.label(relief.height > max(2.5 * relief.noise, 0.25 * relief.level))
     boxes = ndimage.find_objects(blobs)
     chosen = np.flatnonzero(np.bincount(blobs[relief.height > floor]))

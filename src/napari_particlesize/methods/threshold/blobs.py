@@ -18,11 +18,13 @@ _NECK = 0.17
 def outlines_of(height: Image, blob: Mask, *, noise: float, floor: float, split: bool) -> list[Any]:
     """Return the outlines at half the blob's own height, in the pixels of these arrays."""
     heights = height[blob]
-    level = float(np.partition(heights, middle := len(heights) * 6 // 10)[middle])
+    level = float(heights.mean())
+    for _ in range(2):
+        level = float(np.median(heights[heights > 0.6 * level]))
     threshold = max(level / 2, float(heights.min()))
     field = np.where(blob, height - threshold, np.minimum(height - threshold, -1e-6))
     whole = trace_field(field)
-    if whole.is_empty:
+    if whole.is_empty or _is_swell(height, field > 0, level):
         return []
     if (
         whole.geom_type == "Polygon"
@@ -46,6 +48,16 @@ def outlines_of(height: Image, blob: Mask, *, noise: float, floor: float, split:
     return outlines
 
 
+def _is_swell(height: Image, mask: Mask, level: float) -> bool:
+    """Tell a slope of the background from a particle, which rises within a few pixels or its own radius."""
+    if mask.sum() < 400:
+        return False
+    rises = np.concatenate(
+        [np.abs(np.diff(h, axis=0))[m[1:] != m[:-1]] for h, m in ((height, mask), (height.T, mask.T))]
+    )
+    return not len(rises) or level / rises.mean() > max(15, 0.5 * np.sqrt(mask.sum()))
+
+
 def _filled(mask: Mask, height: Image, threshold: float) -> Mask:
     """Fill the holes that are a particle's pale middle, but not the spaces between particles."""
     holes, count = ndimage.label(~np.pad(mask, 1), np.ones((3, 3)))
@@ -58,7 +70,7 @@ def _filled(mask: Mask, height: Image, threshold: float) -> Mask:
         plump = len(points) > 0.97 * 4 * np.pi * np.sqrt(
             np.linalg.det(np.cov(points.T, bias=True) + np.eye(2) / 12)
         )
-        fill[label] = (plump and len(points) > 30) or height[box][hole].min() > 0.75 * threshold
+        fill[label] = (plump and len(points) > 30) or height[box][hole].mean() > 0.75 * threshold
     return mask | fill[holes]
 
 

@@ -28,7 +28,8 @@ class Relief:
     @property
     def floor(self) -> float:
         """The height that a particle must reach somewhere."""
-        return max(_SIGNIFICANT * self.noise, _FAINTEST)
+        noise = np.clip(0.8 * self.level, 4.5 * self.noise, _SIGNIFICANT * self.noise)
+        return max(float(noise), 0.35 * self.level, _FAINTEST)
 
 
 def normalised(image: Image) -> Image:
@@ -97,6 +98,11 @@ def _relief(image: Image, step: int) -> Relief:
     standing = height[height > max(_SIGNIFICANT * noise, _FAINTEST)]
     if len(standing) < 4:
         return Relief(height, step, noise, 0.0)
+    if np.median(standing) < 2 * _SIGNIFICANT * noise:
+        # Only the tips of faint particles stand out, so take in the rest of them.
+        blobs, _ = ndimage.label(height > max(2.5 * noise, _FAINTEST))
+        seeded = np.bincount(blobs[height >= standing.min()], minlength=blobs.max() + 1) > 0
+        standing = height[seeded[blobs]]
     # Weighting by height keeps a wide, faint film from passing for the typical particle.
     ordered = np.sort(standing[:: 1 + len(standing) // 100_000])
     total = np.cumsum(ordered, dtype=float)
@@ -115,15 +121,23 @@ def _background(image: Image) -> tuple[Image, float]:
     order = np.add.outer(np.arange(7), np.arange(7)).ravel()
     row_pairs, column_pairs = (np.einsum("ia,ib->iab", b, b).reshape(len(b), -1) for b in (rows, columns))
     low = np.ones(values.shape, bool)
-    values_mean = values.mean()
-    values = values - values_mean
+    middle = values.mean()
+    values = values - middle
+    # Printed labels can lie far below the background, and must not tilt the first guess.
+    tamed = values.clip(np.quantile(values, 0.12))
+    lag = -(-8 // stride) if values.shape[1] > 8 else 1
+    grain = 2.2 * float(np.quantile(np.abs(values[:, lag:] - values[:, :-lag]), 0.25))
     for turn, degree in enumerate((1, 1, 1, 1, 2, 2, 2, 4, 4, 4, 6, 6, 8, 8, 8)):
         normal = (row_pairs.T @ low @ column_pairs).reshape(7, 7, 7, 7).transpose(0, 2, 1, 3).reshape(49, 49)
         stiffness = low.size * np.where(order <= degree, 1e-9 + 2e-6 * order**2, 1e6)
-        terms = np.linalg.solve(normal + np.diag(stiffness), (rows.T @ (low * values) @ columns).ravel())
+        terms = np.linalg.solve(
+            normal + np.diag(stiffness), (rows.T @ (low * (tamed if turn < 4 else values)) @ columns).ravel()
+        )
         residual = values - rows @ terms.reshape(7, 7) @ columns.T
         below = residual[residual <= 0]
-        noise = max(-1.4826 * float(np.median(below)) if len(below) else 0.0, 1e-4)
-        low = residual < (1e-4 if turn < 2 else 2.5 * noise)
+        # Where particles crowd, the first fits are poor, and their misfit must not pass for noise.
+        scatter = -1.4826 * float(np.median(below)) if len(below) else 0.0
+        noise = max(min(scatter, 3 * grain), 1e-4)
+        low = residual < 1e-4 if turn < 2 else (residual < 2.5 * noise) & (residual > -4 * noise)
     surface = (full[0] @ terms.reshape(7, 7)).astype(np.float32) @ full[1].T.astype(np.float32)
-    return surface + np.float32(values_mean), noise
+    return surface + np.float32(middle), noise
