@@ -15,8 +15,7 @@ from torch.nn import functional
 
 from napari_particlesize.core.arrays import Floats, Image, Outlines
 from napari_particlesize.core.raster import trace_labels
-from napari_particlesize.methods.detector.candidates import Candidates
-from napari_particlesize.methods.detector.choice import Overlaps, features
+from napari_particlesize.methods.detector.choice import Contest
 from napari_particlesize.methods.detector.levels import standardised
 from napari_particlesize.methods.detector.scan import scan
 from napari_particlesize.methods.teach.crops import Example, degraded
@@ -56,17 +55,19 @@ def cases(data: Path) -> Iterator[Case]:
             case = unpacked(public_data.catalyst_example(image, boxes))
             for head in (0, 1):
                 yield f"boxed {split}", *case, head, weight
-    for index in range(420):
+    for index in range(300):
         example = (
             scenes.general,
             scenes.catalyst,
             scenes.general,
             scenes.pile,
-            scenes.general,
+            scenes.hollow,
             scenes.catalyst,
         )[index % 6](rng)
         head = int(rng.choice(np.flatnonzero(example.heads)))
         yield "simulated", *unpacked(example, rng.choice([1, 1, 1.5, 2.5]), 0.3), head, 0.4
+    for _ in range(40):
+        yield "simulated", *scenes.mixed(rng), 0, 1.5
 
 
 def best_overlaps(outlines: Outlines, truth: Outlines) -> Floats:
@@ -81,14 +82,14 @@ def best_overlaps(outlines: Outlines, truth: Outlines) -> Floats:
 def lessons(model: Model, case: Case) -> tuple[Floats, Floats, Floats] | None:
     """Return the features of an image's candidates, the right verdicts, and their weights."""
     kind, image, truth, head, weight = case
-    candidates = Candidates.join([found for _, found in scan(image, model, head) if found])
-    if not len(candidates.outlines):
+    contest = Contest.of(list(scan(image, model, head)))
+    if not len(contest):
         return None
-    iou = best_overlaps(candidates.outlines, truth)
+    iou = best_overlaps(contest.candidates.outlines, truth)
     # Boxes say little of the outline, so a looser overlap counts.
     real = iou > (0.3 if kind.startswith("boxed") else 0.5)
     weights = np.full(len(iou), weight / (len(truth) + 3) ** 0.7)
-    return features(candidates, Overlaps.among(candidates.outlines), head), np.c_[real, iou], weights
+    return contest.features(head), np.c_[real, iou], weights
 
 
 def fit(rows: Floats, verdicts: Floats, weights: Floats) -> dict[str, torch.Tensor]:

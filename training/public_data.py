@@ -17,10 +17,11 @@ EMPS_MARGIN_PX = 1.3
 """How far EMPS's outlines lie outside the half-contrast edge."""
 
 CATALYST_SPLITS = {
-    "train": ("Pt", "PtC", "PtW", "Pt_carbon"),
-    "design": ("Pd", "Pd_alumina"),
+    "train": ("Pt", "Pd3"),
+    "design": ("Pd1", "Pd_alumina"),
     "validation": ("Cu", "Pd_silica"),
 }
+"""How the images' names start. The validation materials appear nowhere else."""
 
 
 def grey(path: Path) -> Image:
@@ -38,9 +39,9 @@ def emps(data: Path, split: str) -> Iterator[tuple[str, Image, Labels]]:
 
 
 def catalysts(data: Path, split: str) -> Iterator[tuple[str, Image, Floats]]:
-    """Yield the images of a split's materials, with their boxes as (x0, y0, x1, y1)."""
+    """Yield the images of a split, with their boxes as (x0, y0, x1, y1)."""
     for name, rows in pd.read_csv(data / "catalysts/boxes.csv").groupby("image"):
-        if Path(name).stem.rstrip("0123456789") in CATALYST_SPLITS[split]:
+        if name.startswith(CATALYST_SPLITS[split]):
             boxes = rows.query("x1 > x0 and y1 > y0")[["x0", "y0", "x1", "y1"]].to_numpy()
             yield name, grey(data / "catalysts/images" / name), boxes
 

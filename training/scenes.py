@@ -12,8 +12,9 @@ from PIL import ImageDraw, ImageFont
 from scipy import ndimage
 from skimage.transform import resize
 
-from napari_particlesize.core.arrays import Image, Labels
+from napari_particlesize.core.arrays import Image, Labels, Outlines
 from napari_particlesize.core.raster import draw_labels
+from napari_particlesize.methods.detector.candidates import depths
 from napari_particlesize.methods.teach.crops import Example
 from napari_particlesize.simulate.particles import simulate
 from napari_particlesize.simulate.scene import Kind, Scene
@@ -34,7 +35,7 @@ def between(rng: Rng, low: float, high: float) -> float:
 
 
 def field(rng: Rng, grain: float, *, slope: float = 0.0, side: int = SIDE) -> Image:
-    """Return noise of unit spread, smooth below `grain` pixels, with more power at large scales for a slope."""
+    """Return noise of unit spread, smooth below `grain` pixels, with more power far above it for a slope."""
     frequency = np.hypot(np.fft.fftfreq(side)[:, None], np.fft.rfftfreq(side))
     gain = np.exp(-2 * (np.pi * grain * frequency) ** 2) * (frequency + 1 / side) ** -slope * (frequency > 0)
     noise = np.fft.irfft2(np.fft.rfft2(rng.standard_normal((side, side))) * gain)
@@ -142,6 +143,62 @@ def general(rng: Rng) -> Example:
         )
     simple = blank or (size < 30 and mode != "sem" and not rods)
     return example(image, fine, rng, heads=(True, simple))
+
+
+def hollow(rng: Rng) -> Example:
+    """Return shells, rings and stained vesicles, some with a yolk: each is one particle."""
+    size = between(rng, 16, 70)
+    scene = Scene(
+        shape=(SIDE, SIDE),
+        count=int(max(1, SIDE**2 / size**2 * between(rng, 0.1, 0.8))),
+        kinds=(rng.choice(["disc", "disc", "disc", "cube", "irregular", "hexagon"]),),
+        size=size,
+        spread=between(rng, 1.02, 1.3),
+        layout=rng.choice(["isolated", "touching", "overlapping"]),
+        cut_by_border=True,
+    )
+    fine = rendered(scene, rng)[1]
+    _, distance, deepest = depths(fine)
+    radius = 1 - distance / deepest[fine]
+    cavity, yolk = rng.uniform(0.3, 0.88), rng.uniform(0.15, 0.5) * (rng.random() < 0.35)
+    outer, inner, core = (np.sqrt((r**2 - radius**2).clip(0)) for r in (1, cavity, yolk))
+    solid = outer - inner if rng.random() < 0.6 else 0.5 * (1 - (radius < cavity) * rng.uniform(0.4, 1.4))
+    solid = (solid + core * rng.uniform(1, 3)) * (
+        1 + field(rng, size / 25, side=2 * SIDE) * rng.uniform(0, 0.3)
+    )
+    image = ndimage.gaussian_filter(
+        (solid * (fine > 0)).reshape(SIDE, 2, SIDE, 2).mean((1, 3)), between(rng, 0.5, size / 16)
+    )
+    image += field(rng, rng.uniform(0, 1)) * between(rng, 0.015, 0.2)
+    return example(image.astype(np.float32), fine, rng, heads=(True, False))
+
+
+def mixed(rng: Rng) -> tuple[Image, Outlines]:
+    """Return a larger frame with particles of very different sizes side by side, or a blank one."""
+    side, kind = (
+        int(rng.choice([512, 768, 1024])),
+        rng.choice(["disc", "disc", "irregular", "sphere", "cube"]),
+    )
+    signal, outlines = np.zeros((side, side), np.float32), np.empty(0, object)
+    sizes = (side * rng.uniform(0.15, 0.5), between(rng, 20, 80), between(rng, 5, 14))
+    for size, most in zip(sizes, (3, 20, 60), strict=True):
+        if rng.random() < 0.25:
+            continue
+        scene = Scene(
+            shape=(side, side),
+            count=int(rng.integers(1, most)),
+            kinds=(kind,),
+            size=size,
+            mode="dark-field",
+            noise=0,
+        )
+        layer, truth = simulate(scene, seed=int(rng.integers(2**31)))
+        taken = shapely.union_all(outlines)
+        clear = ~shapely.dwithin(truth.outlines, taken, 6)
+        near = draw_labels(shapely.buffer(truth.outlines[clear], 4), truth.ids[clear], (side, side)) > 0
+        signal += near * (layer - layer.min()) * rng.uniform(0.6, 1)
+        outlines = np.r_[outlines, truth.outlines[clear]]
+    return signal + field(rng, rng.uniform(0, 1), side=side) * between(rng, 0.01, 0.08), outlines
 
 
 def support(rng: Rng, size: float) -> Image:

@@ -13,6 +13,7 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from napari_particlesize.methods.teach.crops import Example
 from napari_particlesize.methods.teach.steps import batch, loss
+from napari_particlesize.models.device import has_bfloat16
 from napari_particlesize.models.network import Network
 
 RESNET = ("timm/resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf")
@@ -43,16 +44,8 @@ def pretrained() -> Network:
     return network
 
 
-def main(
-    data: Path,
-    checkpoint: Path,
-    *,
-    until: int,
-    rate: float = 1e-3,
-    decay_from: int | None = None,
-    with_design: bool = False,
-) -> None:
-    """Train up to step `until`, with the rate falling to zero from step `decay_from`."""
+def main(data: Path, checkpoint: Path, *, steps: int = 27_000) -> None:
+    """Train on the public data in `data`; the rate falls to zero over the last two fifths of the steps."""
     torch.manual_seed(0)
     network = pretrained().to(memory_format=torch.channels_last)
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.997), use_buffers=True)
@@ -64,23 +57,18 @@ def main(
         done = saved["step"]
         for name, part in parts.items():
             part.load_state_dict(saved[name])
-    shares, kinds = zip(
-        *sources(data, ["train", "design"] if with_design else ["train"], checkpoint.parent), strict=True
-    )
+    shares, kinds = zip(*sources(data, checkpoint.parent), strict=True)
     rng = np.random.default_rng(done)
 
     def pick() -> Example:
         kind = kinds[rng.choice(len(kinds), p=shares)]
         return kind[rng.integers(len(kind))]
 
-    bfloat16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
-    losses, start, feeding = [], time.monotonic(), 0.0
-    for step in range(done + 1, until + 1):
-        falling = 1 if decay_from is None else (until + 1 - step) / (until - decay_from)
-        optimiser.param_groups[0]["lr"] = rate * min(1, step / 100, falling)
-        t = time.monotonic()
+    bfloat16 = has_bfloat16(torch.device("cpu"))
+    losses, start = [], time.monotonic()
+    for step in range(done + 1, steps + 1):
+        optimiser.param_groups[0]["lr"] = 1e-3 * min(1, step / 100, 2.5 * (1 - (step - 1) / steps))
         pictures, answers, heads = batch(pick, *VIEWS[step % len(VIEWS)], rng)
-        feeding += time.monotonic() - t
         with torch.autocast("cpu", enabled=bfloat16):
             maps = network(pictures)
         error = loss(maps, answers, heads)
@@ -90,9 +78,9 @@ def main(
         optimiser.step()
         average.update_parameters(network)
         losses.append(error.item())
-        if step % 140 == 0 or step == until:
+        if step % 140 == 0 or step == steps:
             print(
-                f"step {step}  loss {np.mean(losses[-140:]):.4f}  {time.monotonic() - start:.0f} s {feeding:.0f}",
+                f"step {step}  loss {np.mean(losses[-140:]):.4f}  {time.monotonic() - start:.0f} s",
                 flush=True,
             )
             scratch = checkpoint.with_suffix(".partial")

@@ -11,17 +11,19 @@ import shapely
 from scipy import ndimage
 from skimage.segmentation import watershed
 
-from napari_particlesize.core.arrays import Floats, Image, Labels, Outlines
-from napari_particlesize.methods.detector.levels import Window
+from napari_particlesize.core.arrays import Floats, Image, Ints, Labels, Outlines
+from napari_particlesize.methods.detector.levels import Level, Window, within
 
 EVIDENCE = (
     "inside", "peak", "misfit", "outer_rim", "inner_rim", "around", "touching", "cut",
-    "said_size", "size_scatter", "size", "elongation", "raggedness",
+    "said_size", "size_scatter", "size", "elongation", "raggedness", "clarity", "contrast",
 )  # fmt: skip
 """Means over a candidate or along its rim; sizes are log2 of the thickness over 16 pixels of its level."""
 
-SEED = 0.55
+_SEED = 0.55
+_FAINTEST = 0.17
 _FEWEST_PIXELS = 6
+_SAMPLES = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,17 +31,25 @@ class Candidates:
     """Outlines in the image's pixels, which may repeat or hold each other; a row of `EVIDENCE` for each."""
 
     outlines: Outlines
+    samples: Floats
+    """Points spread over each, as (candidate, point, xy)."""
     evidence: Floats
 
     @classmethod
     def join(cls, parts: list[Candidates]) -> Candidates:
         return cls(
             np.concatenate([np.empty(0, object), *(part.outlines for part in parts)]),
+            np.concatenate([np.empty((0, _SAMPLES, 2)), *(part.samples for part in parts)]),
             np.concatenate([np.empty((0, len(EVIDENCE))), *(part.evidence for part in parts)]),
         )
 
     def __getitem__(self, name: str) -> Floats:
         return self.evidence[:, EVIDENCE.index(name)]
+
+    @property
+    def merit(self) -> Floats:
+        """How cleanly the network drew each, from 0 to 1."""
+        return self["inside"] * self["peak"] * (1 - 3 * self["misfit"]).clip(0.05)
 
 
 def rims(labels: np.ndarray) -> np.ndarray:
@@ -62,28 +72,40 @@ def depths(labels: np.ndarray) -> tuple[np.ndarray, Floats, Floats]:
 
 
 def propose(
-    maps: Image, own: Window, origin: tuple[int, int], step: tuple[float, float], sizes: tuple[float, float]
+    maps: np.ndarray, level: Level, own: Window, wide: Window, sizes: tuple[float, float]
 ) -> Candidates:
-    """Return the candidates centred in `own` whose thickness, in the maps' pixels, lies within `sizes`.
+    """Return the candidates in `wide` that are centred in `own`, and whose thickness lies within `sizes`.
 
-    The maps' first pixel is at `origin`, as (x, y), in a level whose pixels span `step` of the image's.
+    Windows and sizes are in the level's pixels.
     """
-    labels = _flood(maps, sizes)
+    maps, own, origin = maps[:, *wide].astype(np.float32), within(own, wide), (wide[1].start, wide[0].start)
+    lifted = _lifted(maps)
+    labels = _flood(lifted, sizes)
     if not labels.any():
         return Candidates.join([])
-    evidence, area, (y, x) = _evidence(maps, labels)
+    evidence, area, (y, x) = _evidence(maps, level.picture[wide], labels)
     said = 16 * 2 ** evidence[:, EVIDENCE.index("said_size")]
     keep = (area >= _FEWEST_PIXELS) & (said >= sizes[0]) & (said <= sizes[1])
     keep &= (y >= own[0].start) & (y < own[0].stop) & (x >= own[1].start) & (x < own[1].stop)
     if not keep.any():
         return Candidates.join([])
-    boxes = ndimage.find_objects(labels)
-    framed_labels = np.pad(labels, 1, constant_values=-1)
-    framed_level = np.pad(maps[0] - 0.5, 1, mode="edge").astype(np.float64)
-    rings = [_ring(framed_level, framed_labels, index + 1, boxes[index]) for index in np.flatnonzero(keep)]
-    points = (np.concatenate(rings) + origin + 0.5) * step - 0.5
-    owner = np.repeat(np.arange(len(rings)), [len(ring) for ring in rings])
-    return Candidates(shapely.polygons(shapely.linearrings(points, indices=owner)), evidence[keep])
+    chosen = np.flatnonzero(keep) + 1
+    points, owner = _rings(lifted[0], labels, chosen)
+    points, samples = ((at + origin + 0.5) * level.step - 0.5 for at in (points, _samples(labels, chosen)))
+    return Candidates(shapely.polygons(shapely.linearrings(points, indices=owner)), samples, evidence[keep])
+
+
+def _lifted(maps: Image) -> Image:
+    """Return the maps with each faint patch raised to full height, so that the judge gets to see it."""
+    patches, count = ndimage.label(seen := maps[0] > _FAINTEST)
+    owner = patches[seen]
+    peak = np.zeros(count + 1, maps.dtype)
+    np.maximum.at(peak, owner, maps[0][seen])
+    lifted = maps.copy()
+    gain = (1 / peak[owner]).clip(None, 0.5 / _FAINTEST)
+    for plane in lifted[:2]:
+        plane[seen] *= gain
+    return lifted
 
 
 def _flood(maps: Image, sizes: tuple[float, float]) -> Labels:
@@ -92,7 +114,7 @@ def _flood(maps: Image, sizes: tuple[float, float]) -> Labels:
     # Flooding is the slow step, so skip what is far too large or too small for this level.
     low, high = np.log2(np.divide(sizes, 16)) + np.array([-0.5, 0.5])
     mask = (inside > 0.5) & (size > low) & (size < high)
-    seeds, count = ndimage.label(mask & (depth > SEED))
+    seeds, count = ndimage.label(mask & (depth > _SEED))
     patches, patch_count = ndimage.label(mask)
     patch_of_seed = np.zeros(count + 1, np.int32)
     patch_of_seed[seeds[seeds > 0]] = patches[seeds > 0]
@@ -102,7 +124,7 @@ def _flood(maps: Image, sizes: tuple[float, float]) -> Labels:
     return patches
 
 
-def _evidence(maps: Image, labels: Labels) -> tuple[Floats, Floats, Floats]:
+def _evidence(maps: Image, picture: Image, labels: Labels) -> tuple[Floats, Floats, Floats]:
     """Return each label's row of `EVIDENCE`, its area, and its centre as (y, x)."""
     on_rim, distance, deepest = depths(labels)
     y, x = np.nonzero(labels)
@@ -124,6 +146,10 @@ def _evidence(maps: Image, labels: Labels) -> tuple[Floats, Floats, Floats]:
     peak = np.zeros(count, depth.dtype)
     np.maximum.at(peak, owner, depth)
     said = mean(size)
+    grey = picture[y, x]
+    outside = (picture[near_y, near_x] * foreign).sum(0) / foreign.sum(0).clip(1)
+    level, ground = mean(grey), mean(outside, edge, length)
+    scatter = mean(np.abs(outside - ground[owner[edge]]), edge, length)
     columns = {
         "inside": mean(inside),
         "peak": peak,
@@ -137,19 +163,48 @@ def _evidence(maps: Image, labels: Labels) -> tuple[Floats, Floats, Floats]:
         "size_scatter": mean(np.abs(size - said[owner])),
         "size": np.log2(deepest / 8),
         "elongation": np.log2(area.clip(1) / (np.pi * deepest**2)),
+        "contrast": level - ground,
+        "clarity": np.log1p(np.abs(level - ground) / (scatter + 0.01)),
         "raggedness": np.log2(length.clip(1) ** 2 / (10 * area.clip(1))),
     }
     return np.stack([columns[name] for name in EVIDENCE], 1), area, np.stack([mean(y), mean(x)])
 
 
-def _ring(level: Floats, labels: Labels, label: int, box: Window) -> Floats:
-    """Return a label's outer contour, where `level` crosses zero or midway to a neighbour.
+def _rings(inside: Image, labels: Labels, chosen: Ints) -> tuple[Floats, Ints]:
+    """Return the points of the chosen labels' outer contours, and the place in `chosen` that each belongs to.
 
-    Both arrays have a frame of one pixel, which `box` and the contour do not count.
+    A contour lies where `inside` crosses a half, or midway to a neighbour. Tracing has a high fixed cost, so
+    the labels' boxes are laid side by side, in one strip for each class of height, and traced together.
     """
-    window = np.s_[box[0].start : box[0].stop + 2, box[1].start : box[1].stop + 2]
-    field = np.maximum(np.abs(level[window]), 0.02)
-    field[labels[window] != label] *= -1
-    lines: Any = contourpy.contour_generator(z=field, line_type=contourpy.LineType.Separate).lines(0.0)
-    outer = lines[0] if len(lines) == 1 else max(lines, key=lambda line: np.ptp(line, axis=0).sum())
-    return outer + np.array([box[1].start - 1, box[0].start - 1])
+    windows = ndimage.find_objects(labels)
+    top, bottom, left, right = np.array(
+        [(y.start, y.stop, x.start, x.stop) for y, x in (windows[n - 1] for n in chosen)]
+    ).T
+    labels, steepness = np.pad(labels, 1), np.pad(np.abs(inside - 0.5).clip(0.02), 1, mode="edge")
+    classes = np.ceil(2 * np.log2(bottom - top + 8))
+    rings: dict[int, Floats] = {}
+    for members in (np.flatnonzero(classes == value) for value in np.unique(classes)):
+        widths = (right - left + 2)[members]
+        owner = np.repeat(members, widths)
+        shift = left[owner] - np.repeat(np.cumsum(widths) - widths, widths)
+        y = (top[owner] + np.arange((bottom - top)[members].max() + 2)[:, None]).clip(None, len(labels) - 1)
+        x = np.arange(len(owner)) + shift
+        strip = np.where(labels[y, x] == chosen[owner], 1, -1) * steepness[y, x]
+        lines: Any = contourpy.contour_generator(z=strip, line_type=contourpy.LineType.Separate).lines(0.0)
+        # The widest contour of each label comes last, and is the outer one.
+        for line in sorted(lines, key=lambda line: np.ptp(line[:, 0])):
+            column = int(line[0, 0])
+            rings[owner[column]] = line + np.array([shift[column] - 1, top[owner[column]] - 1])
+    ordered = [rings[index] for index in range(len(chosen))]
+    return np.concatenate(ordered), np.repeat(np.arange(len(chosen)), [len(ring) for ring in ordered])
+
+
+def _samples(labels: Labels, chosen: Ints) -> Floats:
+    """Return `_SAMPLES` points spread over each chosen label, as (label, point, xy)."""
+    pixels = np.flatnonzero(labels)
+    owner = labels.ravel()[pixels]
+    counts = np.bincount(owner)
+    # Uneven steps keep the points from lining up with the rows.
+    shares = (np.arange(_SAMPLES) + np.arange(_SAMPLES) ** 2 * 0.618 % 1) / _SAMPLES
+    picks = (np.cumsum(counts) - counts)[chosen, None] + (shares * counts[chosen, None]).astype(int)
+    return np.stack(np.divmod(pixels[np.argsort(owner, kind="stable")[picks]], labels.shape[1])[::-1], -1)

@@ -7,89 +7,132 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from napari_particlesize.core.arrays import Floats, Ints, Outlines
+from napari_particlesize.core.arrays import Floats, Ints, Mask, Outlines
 from napari_particlesize.methods.detector.candidates import Candidates
+from napari_particlesize.methods.detector.scan import Sighting
+
+_SAME_IOU = 0.6
+_CLASH = 0.45
+"""Two candidates exclude each other if they share more than this of the smaller."""
 
 
 @dataclass(frozen=True, eq=False)
-class Overlaps:
-    """Every ordered pair of outlines that overlap, with the share of each that the two have in common."""
+class Contest:
+    """All of an image's candidates, and each ordered pair that overlaps, with the share of each in common."""
 
+    sightings: list[Sighting]
+    candidates: Candidates
     one: Ints
     other: Ints
     of_one: Floats
     of_other: Floats
 
     @classmethod
-    def among(cls, outlines: Outlines) -> Overlaps:
+    def of(cls, sightings: list[Sighting]) -> Contest:
+        candidates = Candidates.join([sighting.candidates for sighting in sightings])
+        outlines = candidates.outlines
         one, other = shapely.STRtree(outlines).query(outlines)
         boxes, area = shapely.bounds(outlines), shapely.area(outlines)
         sides = np.minimum(boxes[one, 2:], boxes[other, 2:]) - np.maximum(boxes[one, :2], boxes[other, :2])
-        worth = (one < other) & (sides.prod(1) > 0.25 * np.minimum(area[one], area[other]))
+        smaller = (area[one] < area[other]) | ((area[one] == area[other]) & (one < other))
+        worth = smaller & (sides.prod(1) > _CLASH * area[one])
         one, other = one[worth], other[worth]
-        shared = np.tile(shapely.area(shapely.intersection(outlines[one], outlines[other])), 2)
+        # Counting the smaller one's points is many times faster than intersecting the polygons.
+        shapely.prepare(outlines[other])
+        x, y = np.moveaxis(candidates.samples[one], -1, 0)
+        shared = np.tile(shapely.contains_xy(outlines[other, None], x, y).mean(1) * area[one], 2)
+        shapely.destroy_prepared(outlines)
         one, other = np.r_[one, other], np.r_[other, one]
-        return cls(one, other, shared / area[one], shared / area[other])
+        return cls(sightings, candidates, one, other, shared / area[one], shared / area[other])
+
+    def __len__(self) -> int:
+        return len(self.candidates.outlines)
 
     @property
     def iou(self) -> Floats:
-        return (
-            self.of_one
-            * self.of_other
-            / (self.of_one + self.of_other - self.of_one * self.of_other).clip(1e-9)
+        both = self.of_one * self.of_other
+        return both / (self.of_one + self.of_other - both).clip(1e-9)
+
+    def features(self, head: int) -> Floats:
+        """Return what the judge sees: each candidate's own evidence, and what the others make of its place."""
+        candidates, one, other, iou = self.candidates, self.one, self.other, self.iou
+        own = candidates.merit
+        rival = own[other]
+
+        def most(values: Floats) -> Floats:
+            largest = np.zeros(len(self))
+            np.maximum.at(largest, one, values)
+            return largest
+
+        same = iou > _SAME_IOU
+        votes = np.log1p(np.bincount(one, same * rival, len(self)))
+        holder, held = ~same & (self.of_one > 0.6), ~same & (self.of_other > 0.6)
+        # The image's typical particle, among those that no better candidate holds.
+        backing = np.maximum(own, most(same * rival))
+        weights = (backing * (most(holder * backing[other]) < backing)) ** 6 + 1e-12
+        size = np.log2(shapely.area(candidates.outlines)) / 2
+        size -= np.average(size, weights=weights)
+        contrast = candidates["contrast"] * np.sign(np.average(candidates["contrast"], weights=weights))
+        context = [
+            own,
+            most(iou),
+            most(same * rival),
+            votes,
+            most(holder * rival),
+            most(holder * votes[other]),
+            most(held * rival),
+            np.log1p(np.bincount(one, held * self.of_one * rival**2, len(self))),
+            size.clip(-2, 2),
+            np.tanh(size / (3 * np.sqrt(np.average(size**2, weights=weights)) + 0.5)),
+            np.tanh(contrast / (1.5 * np.average(np.abs(contrast), weights=weights) + 1e-3)),
+            np.full(len(self), np.average(own, weights=own**2)),
+            np.full(len(self), head),
+        ]
+        evidence = candidates.evidence[:, :-1]
+        return np.column_stack([evidence, *context, *self._elsewhere()])
+
+    def _elsewhere(self) -> Floats:
+        """Return how far the levels one and two octaves coarser and finer take each place for a particle."""
+        points = self.candidates.samples[:, 1::3]
+        octave = np.log2([sighting.step[0] for sighting in self.sightings])
+        said = []
+        for sighting in self.sightings:
+            x, y = (
+                ((points + 0.5) / sighting.step)
+                .astype(int)
+                .clip(0, np.array(sighting.maps.shape[:0:-1]) - 1)
+                .T
+            )
+            inside, depth, _, size = sighting.maps[:, y, x].astype(float)
+            said.append(np.where(size.any(0), [inside.mean(0), depth.max(0)], np.nan))
+        own = np.repeat(np.arange(len(octave)), [len(s.candidates.outlines) for s in self.sightings])
+        distance = octave[:, None] - octave[own]
+        # Where a level is missing, or was skipped there, the nearest one stands in.
+        skipped = np.where(np.isnan(said)[:, 0] & (distance != 0), np.inf, 0)
+        nearest = [(np.abs(distance - shift) + skipped).argmin(0) for shift in (1.1, -1.1, 2.1, -2.1)]
+        return np.nan_to_num(
+            np.concatenate([np.array(said)[level, :, np.arange(len(self))].T for level in nearest])
         )
 
+    def winners(self, rank: Floats, allowed: Mask) -> Ints:
+        """Take the allowed candidates from the highest rank down, passing over any that repeats or nests."""
+        clash = np.flatnonzero(np.maximum(self.of_one, self.of_other) > _CLASH)
+        clash = clash[np.argsort(self.one[clash], kind="stable")]
+        rivals = np.split(self.other[clash], np.searchsorted(self.one[clash], np.arange(1, len(self))))
+        free = allowed.copy()
+        for index in np.argsort(-rank, kind="stable"):
+            if free[index]:
+                free[rivals[index]] = False
+        return np.flatnonzero(free)
 
-def merit(candidates: Candidates) -> Floats:
-    """Return how cleanly the network drew each candidate, from 0 to 1."""
-    return candidates["inside"] * candidates["peak"] * (1 - 3 * candidates["misfit"]).clip(0.05)
+    def sharpest(self, winners: Ints, rank: Floats) -> Outlines:
+        """Return each winner's outline as drawn by the level that suits it best, among those that agree.
 
-
-def features(candidates: Candidates, overlaps: Overlaps, head: int) -> Floats:
-    """Return what the judge sees: each candidate's own evidence, and what the others make of its place."""
-    own, count = merit(candidates), len(candidates.outlines)
-    one, rival, iou = overlaps.one, own[overlaps.other], overlaps.iou
-
-    def most(values: Floats) -> Floats:
-        largest = np.zeros(count)
-        np.maximum.at(largest, one, values)
-        return largest
-
-    same = iou > 0.6
-    votes = np.bincount(one, same * rival, count)
-    backing = np.maximum(own, most(same * rival))
-    holder = ~same & (overlaps.of_one > 0.6)
-    held = ~same & (overlaps.of_other > 0.6)
-    size = np.log2(shapely.area(candidates.outlines)) / 2
-    # The image's typical particle, among those that no better candidate holds.
-    weights = (backing * (most(holder * backing[overlaps.other]) < backing)) ** 4 + 1e-9
-    typical = np.average(size, weights=weights)
-    spread = np.sqrt(np.average((size - typical) ** 2, weights=weights))
-    context = [
-        own,
-        most(iou),
-        most(same * rival),
-        np.log1p(votes),
-        most(holder * rival),
-        most(holder * np.log1p(votes)[overlaps.other]),
-        most(held * rival),
-        np.log1p(np.bincount(one, held * overlaps.of_one * rival**2, count)),
-        (size - typical).clip(-3, 3),
-        np.tanh((size - typical) / (3 * spread + 0.5)),
-        np.full(count, head),
-    ]
-    return np.column_stack([candidates.evidence, *context])
-
-
-def choose(overlaps: Overlaps, rank: Floats, allowed: np.ndarray) -> Ints:
-    """Take the allowed candidates from the highest rank down, passing over any that repeats or nests."""
-    clash = np.maximum(overlaps.of_one, overlaps.of_other) > 0.45
-    order = np.argsort(overlaps.one[clash], kind="stable")
-    rivals = np.split(
-        overlaps.other[clash][order], np.searchsorted(overlaps.one[clash][order], np.arange(1, len(rank)))
-    )
-    free = allowed.copy()
-    for index in np.argsort(-rank, kind="stable"):
-        if free[index]:
-            free[rivals[index]] = False
-    return np.flatnonzero(free)
+        A coarse level rounds corners, and a level that is too fine follows texture.
+        """
+        worth = rank - 0.06 * np.abs(self.candidates["size"] - 1.0)
+        agree = np.flatnonzero((self.iou > 0.75) & (worth[self.other] > worth[self.one]))
+        agree = agree[np.argsort(worth[self.other[agree]], kind="stable")]
+        best = np.arange(len(self))
+        best[self.one[agree]] = self.other[agree]
+        return self.candidates.outlines[best[winners]]

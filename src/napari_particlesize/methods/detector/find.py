@@ -10,16 +10,13 @@ from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.core.raster import largest_part
 from napari_particlesize.core.result import pixel_box
 from napari_particlesize.core.settings.detector import DetectorSettings
-from napari_particlesize.methods.detector.candidates import Candidates
-from napari_particlesize.methods.detector.choice import Overlaps, choose, features, merit
+from napari_particlesize.methods.detector.choice import Contest
 from napari_particlesize.methods.detector.looks import alike
-from napari_particlesize.methods.detector.scan import scan
+from napari_particlesize.methods.detector.scan import MESSAGE, scan
 from napari_particlesize.models.detector import Model, load
 
 DETECTION_LIMIT_PX = 5.0
 """The smallest equivalent diameter that is found reliably."""
-
-_MESSAGE = "Finding particles"
 
 
 def detect(
@@ -30,7 +27,7 @@ def detect(
     progress: Progress = silent,
     supported: bool = False,
 ) -> Particles:
-    """Return the particles in a grey frame, each with its `confidence`; `supported` ones leave out a support."""
+    """Return a grey frame's particles, each with its `confidence`. With `supported`, a support is none."""
     model = load(settings.model, device=settings.device)
     like, floor = settings.like, settings.min_confidence
     if like is None:
@@ -39,7 +36,7 @@ def detect(
         image, model, supported=like.on_support, min_confidence=floor, progress=progress, preview=False
     )
     found = found.where(alike(image, found.outlines, like, calibration)).renumbered()
-    progress(1.0, _MESSAGE, found)
+    progress(1.0, MESSAGE, found)
     return found
 
 
@@ -53,29 +50,31 @@ def find(
     preview: bool = True,
 ) -> Particles:
     """Return the model's particles, from top to bottom."""
-    parts, shown = [], np.empty(0, object)
-    progress(0.0, _MESSAGE)
-    for fraction, found in scan(image, model, int(supported)):
-        news = None
-        if found is not None:
-            parts.append(found)
-            if preview and progress is not silent:
-                fresh = _unseen(found.outlines[merit(found) > 0.6], shown)
-                shown, news = np.r_[shown, fresh], Particles.from_outlines(fresh) if len(fresh) else None
-        progress(0.9 * fraction, _MESSAGE, news)
-    candidates = Candidates.join(parts)
-    if not len(candidates.outlines):
+    sightings, shown = [], np.empty(0, object)
+    done = 0.0
+
+    def report(fraction: float, message: str = "", found: Particles | None = None) -> None:
+        nonlocal done
+        progress(done := 0.9 * fraction, message)
+
+    for sighting in scan(image, model, int(supported), report):
+        sightings.append(sighting)
+        if preview and progress is not silent:
+            fresh = _unseen(sighting.candidates.outlines[sighting.candidates.merit > 0.6], shown)
+            shown = np.r_[shown, fresh]
+            progress(done, MESSAGE, Particles.from_outlines(fresh) if len(fresh) else None)
+    contest = Contest.of(sightings)
+    if not len(contest):
         return Particles.from_outlines()
-    overlaps = Overlaps.among(candidates.outlines)
-    confidence, fit = model.judge(features(candidates, overlaps, int(supported))).T
-    chosen = choose(overlaps, fit, confidence >= min_confidence)
-    outlines = candidates.outlines[chosen]
+    confidence, fit = model.judge(contest.features(int(supported))).T
+    chosen = contest.winners(fit, confidence >= min_confidence)
+    outlines = contest.sharpest(chosen, fit)
     frame = pixel_box((0, 0, image.shape[1], image.shape[0]))
     outside = ~shapely.covers(frame, outlines)
     outlines[outside] = [largest_part(cut) for cut in shapely.intersection(outlines[outside], frame)]
     order = np.lexsort(shapely.bounds(outlines)[:, :2].T)
     order = order[shapely.area(outlines[order]) > 0]
-    progress(1.0, _MESSAGE)
+    progress(1.0, MESSAGE)
     return Particles.from_outlines(outlines[order], confidence=confidence[chosen][order].round(3))
 
 

@@ -14,9 +14,6 @@ from torch.nn import functional
 from napari_particlesize.core.arrays import Image
 from napari_particlesize.core.micrograph import intensity_range
 
-CHEAP_PIXELS = 120_000
-"""Levels up to this size cost so little that they are looked at twice, and at scales in between."""
-
 _SMALLEST_SIDE = 44
 
 Window = tuple[slice, slice]
@@ -60,12 +57,15 @@ def halved(image: Image) -> Image:
     return (even[::2, ::2] + even[1::2, ::2] + even[::2, 1::2] + even[1::2, 1::2]) / np.float32(4)
 
 
-def pyramid(image: Image) -> list[Level]:
-    """Return the levels from coarse to fine; the last is the image itself."""
+def pyramid(image: Image, *, between_below: int) -> list[Level]:
+    """Return the levels from coarse to fine; the last is the image itself.
+
+    They are an octave apart, or half of one once they have at most `between_below` pixels.
+    """
     levels, step = [], 1.0
     while True:
         levels.append(Level(standardised(image), (step, step)))
-        if step > 1 and image.size <= 2 * CHEAP_PIXELS and min(image.shape) >= 1.4 * _SMALLEST_SIDE:
+        if image.size <= between_below and min(image.shape) >= 1.4 * _SMALLEST_SIDE:
             levels.append(levels[-1].zoomed(0.5**0.5))
         if min(image.shape) < 2 * _SMALLEST_SIDE:
             return levels[::-1]

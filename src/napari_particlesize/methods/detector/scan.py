@@ -1,56 +1,96 @@
 """Running the network over an image, from coarse to fine and tile by tile."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from napari_particlesize.core.arrays import Image, Mask
+from napari_particlesize.core.progress import Progress, silent, span
 from napari_particlesize.methods.detector.candidates import Candidates, propose
-from napari_particlesize.methods.detector.levels import CHEAP_PIXELS, Level, Window, pyramid, tiles, within
+from napari_particlesize.methods.detector.levels import Level, Window, pyramid, tiles, within
 from napari_particlesize.models.detector import Model
 
+MESSAGE = "Finding particles"
 TILE_PX = 704
+
 _CONTEXT_PX = 32
 _REACH_PX = 160
 """A particle may reach this far out of its tile; a longer one is whole at a coarser level."""
 
 _THICKNESS_PX = (4.5, 90.0)
+"""What one level answers for; the finest and the coarsest also take what lies beyond."""
+
 _ROOMY_PIXELS = 1_200_000
-ZOOM = 7.0
+_CHEAP_PIXELS = (120_000, 1_200_000)
+"""For each head, levels up to this size are looked at twice, and at scales in between."""
+
+_ZOOM = 1.6
+_ZOOM_BELOW_PX = (7.5, 13.0)
 
 
-def scan(image: Image, model: Model, head: int) -> Iterator[tuple[float, Candidates | None]]:
-    """Yield the share of the work done after each step, with the candidates that the step found."""
-    levels = pyramid(image)
-    total, done = sum(level.picture.size for level in levels), 0.0
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """The network's maps of one level, and the candidates in them. Maps are zero where it did not look."""
+
+    step: tuple[float, float]
+    maps: np.ndarray
+    candidates: Candidates
+
+
+def scan(image: Image, model: Model, head: int, progress: Progress = silent) -> Iterator[Sighting]:
+    """Yield what one head sees at each level, from coarse to fine."""
+    levels = pyramid(image, between_below=2 * _CHEAP_PIXELS[head])
+    roomy = image.size <= _ROOMY_PIXELS
+    ends = np.cumsum([0, *(level.picture.size for level in levels)]) / sum(
+        level.picture.size for level in levels
+    )
     wanted = None
-    for level in levels:
-        shape = level.picture.shape
-        maps = np.zeros((4, *shape), np.float16)
-        for own, wide in tiles(shape, TILE_PX, _CONTEXT_PX):
-            if wanted is None or wanted[_halve(wide)].any():
-                seen = model.maps(level.picture[wide], head, twice=level.picture.size <= CHEAP_PIXELS)
-                maps[:, *own] = seen[:, *within(own, wide)]
-            done += level.picture[own].size
-            yield done / total, None
-        finest, coarsest = level is levels[-1], level is levels[0]
-        sizes = (1.0 if finest else _THICKNESS_PX[0], 1e3 if coarsest else _THICKNESS_PX[1])
-        for candidates in _proposals(maps, level, sizes):
-            yield done / total, candidates
+    for index, level in enumerate(levels):
+        sizes = (1.0 if level is levels[-1] else _THICKNESS_PX[0], _THICKNESS_PX[1] if index else 1e3)
+        sighting = _sight(level, model, head, sizes, wanted, span(progress, *ends[index : index + 2]))
+        yield sighting
         if level.step == (2, 2):
             # The full resolution costs three quarters of the time, and only small particles need it.
-            wanted = _thin(maps, 20 if image.size <= _ROOMY_PIXELS else 7)
+            wanted = _thin(sighting.maps, 20 if roomy else 7)
+    sure = sighting.candidates["said_size"][sighting.candidates["inside"] > 0.7]
+    if roomy and len(sure) >= 10 and 16 * 2 ** np.median(sure) < _ZOOM_BELOW_PX[head]:
+        yield _sight(levels[-1].zoomed(_ZOOM), model, head, _THICKNESS_PX, None, span(progress, 1, 1))
 
 
-def _proposals(maps: np.ndarray, level: Level, sizes: tuple[float, float]) -> Iterator[Candidates]:
-    for own, wide in tiles(maps.shape[1:], 3 * TILE_PX, _REACH_PX):
-        origin = wide[1].start, wide[0].start
-        yield propose(maps[:, *wide].astype(np.float32), within(own, wide), origin, level.step, sizes)
+def _sight(
+    level: Level, model: Model, head: int, sizes: tuple[float, float], wanted: Mask | None, progress: Progress
+) -> Sighting:
+    """Look at the tiles of a level in which `wanted`, a mask of half its size, has a pixel."""
+    picture = level.picture
+    maps = np.zeros((4, *picture.shape), np.float16)
+    looked = np.zeros(picture.shape, bool)
+    windows = list(tiles(picture.shape, TILE_PX, _CONTEXT_PX))
+    for done, (own, wide) in enumerate(windows):
+        progress(0.8 * done / len(windows), MESSAGE)
+        if wanted is None or wanted[_halve(wide)].any():
+            seen = model.maps(picture[wide], head, twice=picture.size <= _CHEAP_PIXELS[head])
+            maps[:, *own], looked[own] = seen[:, *within(own, wide)], True
+    parts = []
+    windows = list(tiles(picture.shape, 3 * TILE_PX, _REACH_PX))
+    for done, (own, wide) in enumerate(windows):
+        progress(0.8 + 0.2 * done / len(windows), MESSAGE)
+        if looked[own].any():
+            rows, columns = (
+                np.flatnonzero(looked[wide].any(axis)) + part.start
+                for axis, part in zip((1, 0), wide, strict=True)
+            )
+            parts.append(
+                propose(maps, level, own, np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1], sizes)
+            )
+    return Sighting(level.step, maps, Candidates.join(parts))
 
 
 def _thin(maps: np.ndarray, thickness: float) -> Mask:
     """Return where the maps show the core of something thinner than `thickness` of their pixels."""
-    return (maps[1] > 0.2) & (maps[3] < np.log2(thickness / 16))
+    return (maps[1] > 0.15) & (maps[3] < np.log2(thickness / 16))
 
 
 def _halve(window: Window) -> Window:

@@ -67,7 +67,7 @@ class Example:
 def pick_scale(example: Example, rng: np.random.Generator) -> tuple[float, int]:
     """Return a magnification, mostly one that suits a particle picked at random, and that particle."""
     label = int(rng.integers(1, len(example.thickness))) if len(example.thickness) > 1 else 0
-    if not label or rng.random() < 0.15:
+    if not label or rng.random() < (0.1 if example.faint else 0.22):
         return 2 ** rng.uniform(-min(3, len(example.levels) - 1), 0.3), 0
     scale = BEST_THICKNESS_PX * 2 ** rng.normal(0, 0.9) / example.thickness[label]
     return (scale if scale < 1.2 else 2 ** rng.uniform(-0.4, min(1.1, np.log2(scale)))), label
@@ -90,6 +90,8 @@ def view(
     shrink = min(1.0, (shape / (2 * reach)).min())
     matrix, reach, scale = matrix * shrink, reach * shrink, scale / shrink
     wish = example.centres[label] + rng.uniform(-0.8, 0.8, 2) * reach if label else rng.random(2) * shape
+    if rng.random() < (0.05 if label else 0.5):
+        wish = rng.integers(2, size=2) * shape  # Lettering and scale bars lie in the corners.
     centre = np.minimum(np.maximum(wish, reach), shape - reach)
     steps = np.arange(side, dtype=np.float32) - (side - 1) / 2
     at = [

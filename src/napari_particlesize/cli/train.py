@@ -1,0 +1,54 @@
+"""`particlesize train`: teach the detector from corrected results."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from napari_particlesize.cli.console import progress_bar
+from napari_particlesize.core.errors import ParticleSizeError
+
+
+def train(results: Annotated[list[Path], Parameter(negative=())], /, *, out: Path) -> int:
+    """Teach the detector from corrected images, and write a model file for a recipe to name.
+
+    Parameters
+    ----------
+    results
+        Result folders, of which the images corrected by hand are used. To use an image whether or not it
+        was corrected, name its own folder under `images`.
+    out
+        The model file to write, such as gold.safetensors.
+    """
+    # Imported here so that `--help` does not wait for them.
+    from napari_particlesize.workflow.folder.images import source_image
+    from napari_particlesize.workflow.store import OUTLINES, read_outlines
+    from napari_particlesize.workflow.teaching import teach_from
+
+    chosen = {}
+    for folder in results:
+        paths = sorted(folder.rglob(OUTLINES))
+        if not paths:
+            raise ParticleSizeError(f"{folder} is not a result folder: choose one made by Save or analyze.")
+        for path in paths:
+            result = read_outlines(path)
+            if result.corrected or path.parent == folder or len(paths) == 1:
+                chosen[path.resolve()] = result
+    if not chosen:
+        raise ParticleSizeError(
+            f"No image in {', '.join(map(str, results))} has been corrected: correct one in napari and save it."
+        )
+    images = []
+    for result in chosen.values():
+        if (micrograph := source_image(result)) is None:
+            raise ParticleSizeError(
+                f"{result.source or result.name} has moved or changed: put the image back."
+            )
+        images.append(
+            (replace(micrograph, imaged_rows=result.imaged_rows, annotations=result.annotations), result)
+        )
+    supported = all(result.method == "supported" for result in chosen.values())
+    with progress_bar() as progress:
+        print(teach_from(images, out, supported=supported, progress=progress))
+    return 0
