@@ -73,9 +73,8 @@ def main(method="threshold"):
             print("{:24} {:6.1f} s wall {:6.1f} s CPU {:5.0f} MB".format(name, *found[name]), flush=True)
     small, batch, alone, reported = found.values()
     print(f"Batch over singly: wall {batch[0] / alone[0]:.2f}, CPU {batch[1] / alone[1]:.2f}")
-    print(
-        f"Batch over singly with reports, per image: wall {batch[0] / reported[0] / 10:.2f}, CPU {batch[1] / reported[1] / 10:.2f}"
-    )
+    wall, cpu = (batch[index] / reported[index] / 10 for index in (0, 1))
+    print(f"Batch over singly with reports, per image: wall {wall:.2f}, CPU {cpu:.2f}")
     print(f"Peak memory of 200 over 20: {batch[2] / small[2]:.2f}")
 
 

@@ -120,7 +120,7 @@ def run(case, trials, rng):
         )
 
 
-def main(trials="1000", seed="2", only=""):
+def main(trials="1000", seed="3", only=""):
     columns = [*NAMES, "share", "density", "Δd32", "plain mean", "plain d43"]
     print(f"Coverage in percent / relative width, {trials} trials a case")
     print(f"{'':24}" + "".join(f"{name.replace('geometric_', 'geo ')[:10]:>11}" for name in columns))

@@ -56,8 +56,9 @@ def analyze(
             print(f"  {note}")
     if outcome.samples:
         print(
-            f"{len(outcome.analysed)} analysed, {len(outcome.kept)} kept from before, {len(outcome.failures)} failed; "
-            f"edge model {outcome.recipe.edge_model}. The report is {out / 'report.html'}"
+            f"{len(outcome.analysed)} analysed, {len(outcome.kept)} kept from before, "
+            f"{len(outcome.failures)} failed; edge model {outcome.recipe.edge_model}. "
+            f"The report is {out / 'report.html'}"
         )
     remarks = [
         f"{i.result.name}: {note}" for s in outcome.samples for i in s.images for note in i.result.notes

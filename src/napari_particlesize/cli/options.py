@@ -24,6 +24,8 @@ class _Setting(NamedTuple):
 
     @property
     def keyword(self) -> str:
+        if self.name == "enabled":  # As in --shapes.
+            return self.section
         return self.name if self.section in _UNPREFIXED else f"{self.section}_{self.name}"
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -74,7 +75,7 @@ def histogram(
     if fit := None if settings.fit == "none" else choose(fit_all(sizes), settings.fit):
         # The curve is the fit's share of a bin that slides along the axis, so it has the bars' scale.
         forward, back = (np.log, np.exp) if log else (np.asarray, np.asarray)
-        at, half = np.linspace(*forward(edges[[0, -1]]), 400), np.ptp(forward(edges[:2])) / 2
+        at, half = np.linspace(forward(edges[0]), forward(edges[-1]), 400), np.ptp(forward(edges[:2])) / 2
         curve = total * (fit.cumulative(back(at + half)) - fit.cumulative(back(at - half)))
         axes.plot(
             back(at), curve, color=theme.series[1], linewidth=1.2, label=f"{fit.model.capitalize()} fit"
@@ -82,8 +83,8 @@ def histogram(
     axes.set_ylim(0, 1.3 * heights.max() or 1)
     if not percent:
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    _mark_detection_limit(axes, population, column, edges, limits, theme, log=log)
     finish(axes, column_label(column), _share_label(settings) if percent else "Count", theme, log=log)
-    _mark_detection_limit(axes, population, column, edges, limits, theme)
     legend(axes, theme)
     if not len(sizes):
         _say_empty(axes, theme)
@@ -104,9 +105,16 @@ def cumulative(
     if len(sizes):
         for share, size in zip((10, 50, 90), sizes.quantiles([0.1, 0.5, 0.9]), strict=True):
             axes.plot(size, share, "o", color=theme.series[1], markersize=3)
-            text = {"color": theme.foreground, "fontsize": theme.font_size - 1, "textcoords": "offset points"}
-            axes.annotate(f"D{share} = {size:.4g}", (size, share), (5, -7), **text)
+            text: dict[str, Any] = {
+                "color": theme.foreground,
+                "fontsize": theme.font_size - 1,
+                "textcoords": "offset points",
+            }
+            offset, side = ((-5, 1), "right") if share == 90 else ((5, -7), "left")
+            axes.annotate(f"D{share} = {size:.3g}", (size, share), offset, ha=side, **text)
     axes.set_xlim(*limits)
+    if axes.get_xscale() == "log":
+        _plain_log_ticks(axes.xaxis)
 
 
 def scatter(axes: Axes, population: Population, x: str, y: str, *, theme: Theme = PAPER) -> None:
@@ -115,7 +123,11 @@ def scatter(axes: Axes, population: Population, x: str, y: str, *, theme: Theme 
     if len(rows) > _MOST_POINTS:
         rows = np.random.default_rng(0).choice(rows, _MOST_POINTS, replace=False)
     many = len(rows) > 1000
-    dots = {"markersize": 1.5 if many else 3, "alpha": 0.3 if many else 0.6, "markeredgewidth": 0}
+    dots: dict[str, Any] = {
+        "markersize": 1.5 if many else 3,
+        "alpha": 0.3 if many else 0.6,
+        "markeredgewidth": 0,
+    }
     axes.plot(
         *(population.values(name)[rows] for name in (x, y)),
         "o",
@@ -219,12 +231,12 @@ def _share_label(settings: StatisticsSettings) -> str:
 
 
 def _mark_detection_limit(
-    axes: Axes, population: Population, column: str, edges: Floats, limits: Limits, theme: Theme
+    axes: Axes, population: Population, column: str, edges: Floats, limits: Limits, theme: Theme, *, log: bool
 ) -> None:
     """Mark the limit, or state it where it lies too far off the bars to share their axis."""
     limit, left, right = population.detection_limit, edges[0], edges[-1]
     if limit and column == f"ecd_{population.unit}" and population.ok.any():
-        near = limit > (left / 3 if axes.get_xscale() == "log" else left - 0.6 * (right - left))
+        near = limit > (left / 3 if log else left - 0.6 * (right - left))
         if near and limits[0] is None:
             left = min(left, 0.8 * limit)
         label = f"Detection limit, {limit:.3g} {population.unit}"
@@ -234,7 +246,7 @@ def _mark_detection_limit(
 
 
 def finish(axes: Axes, x_label: str, y_label: str, theme: Theme, *, log: bool = False) -> None:
-    text = {"color": theme.foreground, "fontsize": theme.font_size, "parse_math": False}
+    text: dict[str, Any] = {"color": theme.foreground, "fontsize": theme.font_size, "parse_math": False}
     axes.set_xlabel(x_label, **text)
     axes.set_ylabel(y_label, **text)
     axes.set_facecolor(theme.background)
@@ -250,13 +262,13 @@ def finish(axes: Axes, x_label: str, y_label: str, theme: Theme, *, log: bool = 
 def _plain_log_ticks(axis: Axis) -> None:
     """Label with plain numbers: people read them faster, and mathtext is slow and not thread-safe."""
     low, high = axis.get_view_interval()
-    steps = (1,) if high > 300 * low else (1, 2, 5) if high > 6 * low else range(1, 10)
+    steps = (1,) if high > 300 * low else (1, 2, 5) if high > 6 * low else (1, 1.5, 2, 3, 4, 5, 7)
     axis.set_major_locator(LogLocator(subs=tuple(steps)) if high > 2 * low else MaxNLocator(5))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.7g}"))
     axis.set_minor_formatter(NullFormatter())
 
 
-def legend(axes: Axes, theme: Theme, *, where: str = "upper right") -> None:
+def legend(axes: Axes, theme: Theme, *, where: Any = "upper right") -> None:
     # Sample names are drawn after a space, as matplotlib hides labels that start with an underscore.
     if axes.get_legend_handles_labels()[0]:
         drawn = axes.legend(loc=where, frameon=False, fontsize=theme.font_size - 1, borderaxespad=0.1)
@@ -265,5 +277,10 @@ def legend(axes: Axes, theme: Theme, *, where: str = "upper right") -> None:
 
 
 def _say_empty(axes: Axes, theme: Theme) -> None:
-    style = {"color": theme.foreground, "fontsize": theme.font_size, "ha": "center", "va": "center"}
+    style: dict[str, Any] = {
+        "color": theme.foreground,
+        "fontsize": theme.font_size,
+        "ha": "center",
+        "va": "center",
+    }
     axes.text(0.5, 0.5, "No particles", transform=axes.transAxes, **style)

@@ -44,11 +44,15 @@ def write_report(
     for done, sample in enumerate(samples):
         progress(0.6 * done / len(samples), f"Plotting {sample.name}")
         plotted = done < MOST_PLOTTED_SAMPLES and sample.summary.count
-        plots = {"Histogram": figures.histogram, "Cumulative curve": figures.cumulative}
+        plots: dict[str, Callable[..., Any]] = {
+            "Histogram": figures.histogram,
+            "Cumulative curve": figures.cumulative,
+        }
         if sample.summary.count >= 40:
             plots["Interval of the mean against the count"] = figures.convergence
         sizes = sample.population.sizes(settings)
-        edges = np.linspace(*sizes.quantiles([0, 0.999]) * [0.999, 1.001], 31) if len(sizes) else None
+        low, high = sizes.quantiles([0, 0.999]) * [0.999, 1.001]
+        edges = np.linspace(low, high, 31) if len(sizes) else None
         sections.append(
             {
                 "sample": sample,
@@ -116,7 +120,7 @@ def _templates() -> jinja2.Environment:
 
 
 def _bars(shares: Floats) -> str:
-    """Return a tiny histogram as an SVG path, 20 high; a figure for each of 1,000 images would take minutes."""
+    """Return a tiny histogram as an SVG path, 20 high; figures for 1,000 images would take minutes."""
     tops = 20 - np.ceil(20 * shares / (shares.max() or 1))
     return "M0 20" + "".join(f"V{top:.0f}h1" for top in tops) + "V20z"
 

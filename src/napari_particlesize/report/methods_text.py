@@ -61,14 +61,16 @@ def _images(sample: Sample) -> Iterable[str]:
     )
     taken = ", ".join(filter(None, facts))
     made_by = _listed(r.provenance.get("version", versions()["napari-particlesize"]) for r in results)
-    yield f"Particles in {_counted(len(results), 'image')}{f' ({taken})' if taken else ''} were sized with napari-particlesize {made_by}."
+    images = _counted(len(results), "image") + (f" ({taken})" if taken else "")
+    yield f"Particles in {images} were sized with napari-particlesize {made_by}."
     if not (scales := [r.calibration for r in results if r.calibration]):
         yield "No pixel size was known, so sizes are in pixels."
         return
     extremes = " to ".join(dict.fromkeys(f"{pick(s.nm for s in scales):.4g}" for pick in (min, max)))
     factors = _listed(f"{r.correction_factor:g}" for r in results if r.correction_factor != 1)
     corrected = f", and includes a correction factor of {factors}" if factors else ""
-    yield f"The pixel size, {extremes} nm, came from {_listed(_SOURCES[s.source] for s in scales)}{corrected}."
+    sources = _listed(_SOURCES[scale.source] for scale in scales)
+    yield f"The pixel size, {extremes} nm, came from {sources}{corrected}."
 
 
 def _outlines(sample: Sample, recipe: Recipe) -> Iterable[str]:
@@ -82,8 +84,8 @@ def _outlines(sample: Sample, recipe: Recipe) -> Iterable[str]:
     else:
         yield from (_EDGES[model] for model in models if model in _EDGES)
     if corrected := sum(r.corrected for r in results):
-        added = int((table["origin"] != "found").sum())
-        yield f"The user corrected {_counted(corrected, 'image')}, and prompted or drew {_counted(added, 'outline')}."
+        added = _counted(int((table["origin"] != "found").sum()), "outline")
+        yield f"The user corrected {_counted(corrected, 'image')}, and prompted or drew {added}."
 
 
 def _counting(sample: Sample, recipe: Recipe) -> Iterable[str]:
@@ -125,8 +127,8 @@ def _result(sample: Sample, recipe: Recipe) -> Iterable[str]:
     solid = f" (as {settings.solid}s)" if settings.weighting == "volume" else ""
     spread = f", the standard deviation {summary.row('sd').value}" if summary.count > 1 else ""
     yield (
-        f"For {_counted(summary.count, 'particle')}, the {settings.weighting}-weighted{solid} mean {size} was "
-        f"{stated('mean')}{spread} and the median {stated('d50')}."
+        f"For {_counted(summary.count, 'particle')}, the {settings.weighting}-weighted{solid} "
+        f"mean {size} was {stated('mean')}{spread} and the median {stated('d50')}."
     )
     if "dispersion" in summary.estimates:
         yield f"Taking the particles as {settings.metal} spheres, the dispersion was {stated('dispersion')}."

@@ -48,7 +48,7 @@ def overlay_png(
     """Return the overlay of the first analysed frame, 512 to 2,048 px long. With no image it is on grey."""
     frame, size = min(result.analysed_frames, default=0), _size(result)
     dpi = max(size) / _INCHES
-    figure = _figure(result, statuses, frame, line_width=max(1.0, max(size) / 1100) * 72 / dpi)
+    figure = _figure(result, statuses, frame, line_width=max(1.4, max(size) / 900) * 72 / dpi)
     figure.set_dpi(dpi)
     figure.set_size_inches((np.array(size) + 0.01) / dpi)
     canvas = FigureCanvasAgg(figure)
@@ -87,16 +87,18 @@ def _figure(result: Result, statuses: np.ndarray, frame: int, *, line_width: flo
     figure = Figure((_INCHES * columns / max(result.shape), _INCHES * rows / max(result.shape)))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5))
     axes.set_axis_off()
-    particles = result.particles
-    lines = np.where(
-        shapely.is_empty(particles.outlines), particles["caliper"], shapely.boundary(particles.outlines)
-    )
-    shown = (particles["frame"] == frame) & (statuses != "rejected")
+    particles, is_measured = result.particles, result.particles["role"] == "particle"
+    rings = shapely.boundary(particles.outlines)
+    lines = np.where(shapely.is_empty(particles.outlines), particles["caliper"], rings)
+    shown, ok = particles["frame"] == frame, np.zeros(len(particles), bool)
+    shown[is_measured] &= statuses != "rejected"
+    ok[is_measured] = statuses == "ok"
     regions = [r.outline.boundary for r in result.regions if r.role != "support" or r.frame == frame]
+    regions += list(lines[shown & ~is_measured & ~particles["rejected"]])  # Cores and agglomerates.
     for colour, geometries in (
         (REGION, np.array(regions, dtype=object)),
-        (EXCLUDED, lines[shown & (statuses != "ok")]),
-        (COUNTED, lines[shown & (statuses == "ok")]),
+        (EXCLUDED, lines[shown & is_measured & ~ok]),
+        (COUNTED, lines[shown & ok]),
     ):
         style = {"snap": False, "linewidth": line_width, "linestyle": "--" if colour == REGION else "-"}
         axes.add_collection(

@@ -1,7 +1,7 @@
 """A batch on dask.distributed. Workers read and analyse; only the caller writes the result folder."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
@@ -18,6 +18,7 @@ from napari_particlesize.workflow.folder.images import Prepared, prepare
 
 # A worker's threads share its one copy of the model, so they take turns with it.
 _model = threading.Lock()
+_LOST = "The Dask scheduler was lost: run the same command again to resume."
 
 
 @contextmanager
@@ -40,40 +41,46 @@ class Cluster:
     """Does what `Here` does, on the workers. Dask repeats the images of a worker that dies."""
 
     def __init__(self, client: Any) -> None:
-        self._client = client
+        self._client, self._news = client, threading.Event()
 
     def edge_model(self, paths: Sequence[Path], recipe: Recipe, progress: Progress) -> EdgeModel:
-        future = self._client.submit(_edge_model, paths, recipe, pure=False)
+        future = self._submit(_edge_model, paths, recipe)
         self._wait([future], progress, 0, "Choosing the edge model")
         return _outcome(future)
 
     def run(
         self, tasks: Sequence[Task], recipe: Recipe, progress: Progress
-    ) -> Iterator[tuple[str, Finished]]:
+    ) -> Generator[tuple[str, Finished], None, None]:
         waiting, done = iter(tasks), 0
         running: dict[Any, str] = {}
         while done < len(tasks):
             # Only a few images a thread are under way, so that results never pile up in memory.
-            room = 3 * sum(self._client.nthreads().values()) + 1 - len(running)
-            for task in islice(waiting, max(room, 0)):
-                running[self._client.submit(partial(_analyse, task, recipe), pure=False)] = task.name
-            for future in self._wait(
-                list(running), progress, done / len(tasks), f"{done} of {len(tasks)} images"
-            ):
+            for task in islice(waiting, max(3 * self._threads() + 1 - len(running), 0)):
+                running[self._submit(_analyse, task, recipe)] = task.name
+            for future in self._wait(running, progress, done / len(tasks), f"{done} of {len(tasks)} images"):
                 done += 1
                 yield running.pop(future), partial(_outcome, future)
 
-    def _wait(self, futures: list[Any], progress: Progress, fraction: float, message: str) -> list[Any]:
-        from distributed import wait
+    def _submit(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        future = self._client.submit(partial(work, *arguments), pure=False)
+        future.add_done_callback(lambda _: self._news.set())
+        return future
 
+    def _threads(self) -> int:
+        with suppress(OSError, RuntimeError):
+            if self._client.status == "running":
+                return sum(self._client.nthreads().values())
+        raise ParticleSizeError(_LOST)
+
+    def _wait(self, futures: Collection[Any], progress: Progress, fraction: float, message: str) -> list[Any]:
         while True:
-            if self._client.status != "running" or any(future.cancelled() for future in futures):
-                raise ParticleSizeError("The Dask scheduler was lost: run the same command again to resume.")
-            progress(fraction, message if self._client.nthreads() else "Waiting for a Dask worker")
+            self._news.clear()
+            if any(future.cancelled() for future in futures):
+                raise ParticleSizeError(_LOST)
+            progress(fraction, message if self._threads() else "Waiting for a Dask worker")
             if finished := [future for future in futures if future.done()]:
                 return finished
-            with suppress(TimeoutError):
-                wait(futures, timeout=0.5, return_when="FIRST_COMPLETED")
+            self._news.wait(0.5)
 
 
 def _outcome(future: Any) -> Any:

@@ -33,7 +33,8 @@ def export_xlsx(
     samples: Sequence[Sample], settings: StatisticsSettings, path: Path, *, progress: Progress = silent
 ) -> None:
     """Write a workbook with the statistics, each image's numbers, the histograms and the particles."""
-    statistics, images, bins = [], [], []
+    statistics: list[tuple[object, ...]] = []
+    images, bins = [], []
     for sample in samples:
         summary, sizes = sample.summary, sample.population.sizes(settings)
         about = (sample.name, summary.label, summary.weighting)
@@ -83,7 +84,7 @@ def export_figures(
 
 
 def export_zip(folder: Path, path: Path, *, progress: Progress = silent) -> None:
-    """Write the result folder as one zip, adding the workbook, the figures, and each image's ROIs and table."""
+    """Write the result folder as one zip, with a workbook, figures, and each image's ROIs and table."""
     from napari_particlesize.io.exports.rois import write_rois
 
     recipe = saved_recipe(folder)

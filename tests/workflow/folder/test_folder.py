@@ -112,6 +112,14 @@ def test_an_image_that_cannot_be_summarised_is_kept_and_reported(tmp_path, save)
     assert len(read_result(image_folder(out, "bare.tif")).particles) == 1
 
 
+def test_a_core_is_kept_but_not_counted(tmp_path):
+    outlines = [shapely.Point(50, 50).buffer(radius) for radius in (10, 30)]
+    particles = Particles.from_outlines(outlines, role=["core", "particle"], parent=[2, 0])
+    micrograph = Micrograph(np.zeros((100, 100)))
+    save_image(tmp_path, replace(empty_result(micrograph, RECIPE), particles=particles), micrograph, RECIPE)
+    assert write_summary(tmp_path, RECIPE).samples[0].summary.row("mean").value == "60.0 px"
+
+
 def test_review_starts_with_the_doubtful_and_ends_with_the_corrected(tmp_path, save):
     save("a.tif", [], corrected=True)
     save("b.tif")

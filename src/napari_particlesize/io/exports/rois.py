@@ -1,4 +1,4 @@
-"""ImageJ's regions of interest, out and in. There a pixel's corner is at whole numbers; here its centre is."""
+"""ImageJ's regions of interest. There a pixel's corner is at whole numbers; here its centre is."""
 
 import struct
 import zipfile
@@ -19,7 +19,7 @@ _MOVE, _LINE, _CLOSE = 0, 1, 4
 def write_rois(particles: Particles, path: Path, *, stack: bool = False) -> None:
     """Write a zip for ImageJ's ROI Manager: each particle that is not rejected, named by its id."""
     rois = []
-    for row in particles.table[~particles["rejected"]].itertuples():
+    for row in particles.table[particles.in_labels].itertuples():
         geometry = row.caliper if row.outline.is_empty else row.outline
         if geometry is not None:
             roi = _roi(shapely.transform(geometry, lambda xy: xy + 0.5))
@@ -99,9 +99,8 @@ def _geometry(roi: ImagejRoi) -> Any:
         return _area(roi.coordinates())
     if roi.roitype not in (ROI_TYPE.RECT, ROI_TYPE.OVAL) or roi.subtype != ROI_SUBTYPE.UNDEFINED:
         return None
-    left, top, width, height = roi.left, roi.top, roi.right - roi.left, roi.bottom - roi.top
-    if roi.subpixelrect:
-        left, top, width, height = roi.xd, roi.yd, roi.widthd, roi.heightd
+    whole = (roi.left, roi.top, roi.right - roi.left, roi.bottom - roi.top)
+    left, top, width, height = (roi.xd, roi.yd, roi.widthd, roi.heightd) if roi.subpixelrect else whole
     if roi.roitype == ROI_TYPE.RECT:
         return shapely.box(left, top, left + width, top + height)
     circle = shapely.Point(0.5, 0.5).buffer(0.5, quad_segs=32)

@@ -17,8 +17,8 @@ from napari_particlesize.io.tables.cells import NUMBER, Cell, Rows, decimal_mark
 
 # Headings are compared in lower case, without spaces and punctuation.
 _HEADINGS = {
-    "ecd": "ecd equivalentdiameter equivalentcirculardiameter diameter particlediameter diam d size particlesize "
-    "length area",
+    "ecd": "ecd equivalentdiameter equivalentcirculardiameter diameter particlediameter diam d size "
+    "particlesize length area",
     "feret_min": "feretmin minferet minimumferetdiameter",
     "feret_max": "feretmax maxferet maximumferetdiameter feret",
     "ellipse_major": "ellipsemajor major",
@@ -76,7 +76,7 @@ class _Layout(NamedTuple):
 
 
 def read_sizes(path: Path, options: TableOptions = TableOptions(), *, size: str = "ecd") -> SizeTable:  # noqa: B008
-    """Read the column for `size` from CSV, tab-separated text or xlsx. An area gives an equivalent diameter."""
+    """Read the column for `size` from CSV, tabbed text or xlsx. An area gives an equivalent diameter."""
     separator, rows, layout = _find(path, options, size)
     records = list(_records(path, rows, layout))
     if not records:
@@ -165,7 +165,7 @@ def _size_columns(header: list[Cell], column: str | None, size: str) -> list[int
             if found.name == wanted.name and wanted.unit in ("", found.unit)
         ]
     names, present = _HEADINGS.get(size, _plain(size)).split(), {heading.name for heading in headings}
-    # ImageJ gives a line an Area too, which means nothing, and always an Angle. A rod's Length is no diameter.
+    # ImageJ gives a line an Angle, and an Area that means nothing. A rod's Length is no diameter.
     if (
         size == "ecd"
         and "area" in present
@@ -276,7 +276,7 @@ def _numbers(
         or decimal_mark(beside)
     )
     if decimal is None:
-        # ImageJ writes three decimals, which look like thousands. Thousands would leave some values with no mark.
+        # ImageJ's three decimals look like thousands, but thousands leave smaller values with no mark.
         marked = [text for text in texts if re.search("[.,]", text)]
         commas, everywhere = any("," in text for text in marked), len(marked) == len(texts)
         if marked and (
@@ -284,7 +284,8 @@ def _numbers(
             or (not commas and separator == ";" and not everywhere)
         ):
             raise ParticleSizeError(
-                f"'{marked[0]}' in {path.name} could hold decimals or thousands: say --decimal comma or --decimal point."
+                f"'{marked[0]}' in {path.name} could hold decimals or thousands: "
+                "say --decimal comma or --decimal point."
             )
         decimal = "," if commas else "."
     numbers = []

@@ -1,6 +1,6 @@
 """Normal, log-normal and log-normal mixture fits by maximum likelihood, with their goodness."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -75,7 +75,7 @@ def _fit(distribution: Distribution, model: str, modes: int) -> Fit:
         shares, centres, widths = np.ones(1), np.array([mean]), np.sqrt([weights @ (values - mean) ** 2])
     else:
         shares, centres, widths = _mixture(values, weights, modes)
-    curve = Fit(model, *(tuple(part.tolist()) for part in (shares, centres, widths)))
+    curve = Fit(model, tuple(shares.tolist()), tuple(centres.tolist()), tuple(widths.tolist()))
     density = np.log(_densities(values, shares, centres, widths).sum(axis=-1))
     likelihood = weights @ (density if model == "normal" else density - values)
     count = distribution.effective_count
@@ -84,7 +84,7 @@ def _fit(distribution: Distribution, model: str, modes: int) -> Fit:
     # Stephens' form of Lilliefors' critical value. It is lenient to a mixture, which has more parameters.
     adequate = bool(distance * (np.sqrt(count) - 0.01 + 0.85 / np.sqrt(count)) < 0.895)
     bic = float((3 * modes - 1) * np.log(count) - 2 * count * likelihood)
-    return Fit(model, curve.shares, curve.centres, curve.widths, distance, bic, adequate)
+    return replace(curve, distance=distance, bic=bic, adequate=adequate)
 
 
 def _densities(values: Floats, shares: Floats, centres: Floats, widths: Floats) -> Floats:

@@ -118,7 +118,9 @@ def _cells(distribution: Distribution) -> Ints:
 def _pooled(distribution: Distribution) -> tuple[Ints, Floats, Floats, Floats]:
     """Return each particle's cell, and each cell's size, number and weight."""
     cell = _cells(distribution)
-    number, weights = (np.bincount(cell, of) for of in (distribution.number, distribution.weights))
+    number, weights = (
+        np.bincount(cell, of).astype(float) for of in (distribution.number, distribution.weights)
+    )
     return cell, np.bincount(cell, distribution.weights * distribution.sizes) / weights, number, weights
 
 
@@ -205,7 +207,7 @@ def _leave_out(found: Distribution, groups: Ints, cell: Ints, weights: Floats, *
     """Return each cell's weight without each group of fields in turn; all of it if there is one group."""
     group, count, views = groups[found.fields], groups.max() + 1, found.views
     if count == 1:
-        return np.bincount(cell, weights, cells)[None]
+        return np.bincount(cell, weights, cells).astype(float)[None]
     if views is None or not views.levels.any():
         parts = np.bincount(group * cells + cell, weights, count * cells).reshape(count, cells)
         return np.maximum(parts.sum(axis=0) - parts, 1e-12 * weights.min())

@@ -57,6 +57,7 @@ class MeasuredImage:
 
 def measure_image(result: Result, filters: Filters, *, table: pd.DataFrame | None = None) -> MeasuredImage:
     """Measure an image for pooling. Pass `table` if `measure(result, filters)` is already at hand."""
+    result = result.measured()
     table = measure(result, filters) if table is None else table
     particles = result.particles
     frames = np.union1d(result.analysed_frames, particles["frame"]).astype(np.int64)
@@ -159,7 +160,7 @@ class Population:
             elif solid == "sphere":
                 factor = diameter**3
             else:
-                # A cylinder's and a spheroid's volumes differ by a constant, which cancels. A caliper has no width.
+                # Constant factors cancel. A caliper has no width, and counts as a sphere.
                 long, short = (
                     ("length", "width") if solid == "cylinder" else ("ellipse_major", "ellipse_minor")
                 )

@@ -196,7 +196,7 @@ def summarise(population: Population, settings: StatisticsSettings, *, intervals
         notes.append("Dispersion and specific surface area need a pixel size.")
     if intervals and len(sizes) and sum(len(image.frames) for image in population.images) < FEWEST_IMAGES:
         notes.append(
-            "With fewer than three images, the intervals cannot show how the sample varies from place to place."
+            "With fewer than three images, intervals cannot show how the sample varies from place to place."
         )
     outliers = verdicts.outlying_images(population, sizes)
     notes += [
@@ -222,7 +222,9 @@ def summarise(population: Population, settings: StatisticsSettings, *, intervals
 def interval_against_count(sizes: Distribution, *, steps: int = 6) -> tuple[list[int], list[Estimate]]:
     """Return the mean and its interval for growing random subsets, up to all the particles."""
     rank = np.random.default_rng(0).permutation(len(sizes))
-    counts = np.unique(np.geomspace(min(20, len(sizes)), len(sizes), steps).round()) if len(sizes) else []
+    if not len(sizes):
+        return [], []
+    counts = np.unique(np.geomspace(min(20, len(sizes)), len(sizes), steps).round())
     return [int(count) for count in counts], [estimate(sizes[rank < count])["mean"] for count in counts]
 
 

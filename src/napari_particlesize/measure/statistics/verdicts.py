@@ -48,7 +48,7 @@ def nanomaterial(fraction: Estimate, population: Population, settings: Statistic
         if fraction.low * ok.sum() <= 0.5 * (ok.sum() + filtered):
             return Verdict("undecided", "the size filter leaves out large particles")
         return Verdict("yes", "more than half the particles lie between 1 and 100 nm")
-    smallest = population.distribution("ecd").quantiles(0.05)
+    smallest = float(population.distribution("ecd").quantiles(0.05))
     doubts = {
         "the particles may be plates, whose thickness an image does not show": settings.solid == "plate"
         or any(image.result.edge_model == "flat" for image in population.images),

@@ -109,7 +109,7 @@ def _with_results(files: Sequence[Path], entries: Sequence[Entry], progress: Pro
     by_content = defaultdict(list)
     for name, result in free.items():
         by_content[result.checksum].append(name)
-    placed = {name: file for file in reversed(files) if (name := by_place.get(file))}
+    placed = {by_place[file]: file for file in reversed(files) if file in by_place}
     names = {file: name for name, file in placed.items()}
     unplaced = set(free) - set(placed)
     jobs = {}
@@ -125,7 +125,7 @@ def _with_results(files: Sequence[Path], entries: Sequence[Entry], progress: Pro
             n for n in by_content[digest] if n in unplaced and is_same_content(free[n], digest, file.name)
         ]
         copies.sort(key=lambda name: not file.as_posix().endswith(f"/{name}"))
-        if name := names.get(file) or next(iter(copies), None):
+        if name := names.get(file) or next(iter(copies), ""):
             unplaced.discard(name)
             depth = name.count("/")
             root = (

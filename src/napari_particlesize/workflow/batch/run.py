@@ -1,5 +1,6 @@
 """A batch from its inputs to its result folder."""
 
+import errno
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,10 +14,10 @@ from napari_particlesize.core.progress import Progress, silent, span
 from napari_particlesize.core.recipe import Recipe, write_recipe
 from napari_particlesize.core.result import EdgeModel, Result
 from napari_particlesize.io.read import Refused
-from napari_particlesize.measure.statistics.population import UnknownColumn, pool
+from napari_particlesize.measure.statistics.population import pool
 from napari_particlesize.measure.statistics.samples import Sample
 from napari_particlesize.report.methods_text import versions
-from napari_particlesize.workflow.analysis import corrected_by, open_image
+from napari_particlesize.workflow.analysis import corrected_by, decide_edge_model, open_image
 from napari_particlesize.workflow.batch.jobs import Job, find_jobs, settings_digest
 from napari_particlesize.workflow.batch.steps import Finished, Here, Task
 from napari_particlesize.workflow.folder import RECIPE, Entry, image_folder, read_entries, write_summary
@@ -66,7 +67,7 @@ def run_batch(
         "version": versions()["napari-particlesize"],
     }
     with _engine(scheduler) as engine:
-        model = _decided(entries, digest) if recipe.edge_model == "auto" else recipe.edge_model
+        model = _decided(entries, digest) if recipe.edge_model == "auto" else decide_edge_model([], recipe)
         # The probe's detections are used again, so it is that share of the work.
         probed = 0.01 if model else 0.01 + 0.7 * min(1, 4 / len(jobs))
         model = model or engine.edge_model([job.path for job in jobs], recipe, span(progress, 0.01, probed))
@@ -135,10 +136,11 @@ def _is_due(job: Job, out: Path, digest: str, outcome: Outcome) -> bool:
             f"{job.name} has changed since it was corrected; the corrected outlines were kept."
         )
         return False
-    changes = {} if saved.source == job.path.resolve() else {"source": job.path.resolve()}
-    updated = replace(
-        saved, **changes, provenance=saved.provenance | ({"root": str(job.root)} if changes else {})
-    )
+    updated = saved
+    if saved.source != job.path.resolve():
+        updated = replace(
+            saved, source=job.path.resolve(), provenance=saved.provenance | {"root": str(job.root)}
+        )
     try:
         if saved.provenance.get("scaled_by", saved.provenance.get("settings")) != digest:
             updated = _rescaled(updated, job, recipe, digest)
@@ -166,21 +168,27 @@ def _rescaled(saved: Result, job: Job, recipe: Recipe, digest: str) -> Result:
 
 
 def _save(job: Job, finish: Finished, out: Path, outcome: Outcome) -> None:
+    """Write an image's files, or note why not. What would fail for every image stops the run."""
     place, recipe = image_folder(out, job.name), outcome.recipe
     try:
         prepared = finish()
-        # The user may have saved a correction while the batch ran.
-        if (place / OUTLINES).exists() and read_result(place).corrected:
-            outcome.kept.append(job.name)
-            return
-        if prepared.entry.measured:  # A mistyped column stops the run now, not after the last image.
-            pool([prepared.entry.measured], recipe.statistics).column(recipe.statistics.size)
-        if not (out / RECIPE).exists():
-            write_recipe(recipe, out / RECIPE)
-        write(out, prepared, recipe.filters)
-        outcome.analysed.append(job.name)
-    except UnknownColumn:
-        raise
     except Exception as error:
         stray = isinstance(error, Refused) and error.kind != "unreadable" and not job.named
         (outcome.notes if stray else outcome.failures).append(naming(job.name, error))
+        return
+    if not outcome.analysed:
+        assert prepared.entry.measured is not None
+        pool([prepared.entry.measured], recipe.statistics).column(recipe.statistics.size)
+        if not (out / RECIPE).exists():
+            write_recipe(recipe, out / RECIPE)
+    try:
+        # The user may have saved a correction while the batch ran.
+        if (place / OUTLINES).exists() and read_result(place).corrected:
+            outcome.kept.append(job.name)
+        else:
+            write(out, prepared, recipe.filters)
+            outcome.analysed.append(job.name)
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            raise
+        outcome.failures.append(naming(job.name, error))

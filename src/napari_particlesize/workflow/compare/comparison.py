@@ -33,7 +33,7 @@ _PLOTS = {
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """All that a comparison shows. `notes` say what was read, and where the samples were not measured alike."""
+    """All that a comparison shows. `notes` say what was read, and what was not measured alike."""
 
     column: str
     settings: StatisticsSettings
@@ -53,7 +53,7 @@ class Comparison:
 
     def draw(self, axes: Axes, plot: str, *, theme: figures.Theme = figures.PAPER) -> None:
         if plot == "bland-altman":
-            found, manual = np.moveaxis([(each.found, each.manual) for each in self.agreements], 1, 0)
+            found, manual = np.hstack([(each.found, each.manual) for each in self.agreements])
             figures.bland_altman(axes, found, manual, split_unit(self.column)[1], theme=theme)
         else:
             draw = figures.compare_histograms if plot == "histograms" else figures.compare_cumulative

@@ -59,7 +59,8 @@ def cautions(sources: Sequence[Source]) -> Iterator[str]:
     series = [series for source in sources for series in source.series]
     models = {image.result.edge_model for each in series for image in each.images} - {None}
     if len(models) > 1:
-        yield f"The edge models differ ({', '.join(sorted(map(str, models)))}), which alone can move sizes by 10%."
+        listed = ", ".join(sorted(map(str, models)))
+        yield f"The edge models differ ({listed}), which alone can move sizes by 10%."
     limits = {each.name: each.detection_limit for each in series if each.detection_limit}
     if limits and max(limits.values()) > 1.05 * min(limits.values()):
         unit = "px" if series[0].column.endswith(("px", "px2")) else "nm"

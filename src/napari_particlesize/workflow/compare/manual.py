@@ -29,7 +29,7 @@ class Manual(NamedTuple):
 
 
 def against_manual(source: Source, tables: dict[str, SizeTable], unit: str) -> Manual:
-    """Compare on the images that the tables name. Each table, or each name in its analyst column, is one analyst."""
+    """Compare on the images that the tables name. An analyst is a table, or a name in its analyst column."""
     ours = {name: sizes for series in source.series for name, sizes in series.by_image.items()}
     scales = {image.result.name: image.scale for image in source.images}
     theirs: dict[str, list[Floats]] = defaultdict(list)
@@ -40,7 +40,8 @@ def against_manual(source: Source, tables: dict[str, SizeTable], unit: str) -> M
         if unknown := [label for label, image in images.items() if image is None]:
             if len(unknown) == len(images):
                 raise ParticleSizeError(
-                    f"{name} names no image of {source.name}, but '{unknown[0]}': correct or delete its image column."
+                    f"{name} names no image of {source.name}, but '{unknown[0]}': "
+                    "correct or delete its image column."
                 )
             notes.append(f"{name}: left out, as {source.name} has no such image: {', '.join(unknown[:10])}.")
         for (analyst, image), rows in table.rows.groupby(["analyst", table.rows["image"].map(images)]):
@@ -72,7 +73,7 @@ def against_manual(source: Source, tables: dict[str, SizeTable], unit: str) -> M
 
 
 def _image_of(label: str, table: SizeTable, names: Collection[str]) -> str | None:
-    """Return the image that a row's label names; with no label, the one that the table's file is named after."""
+    """Return the image that a label names; with no label, the one that the table's file is named after."""
     paths = {name: PurePosixPath(name.casefold()) for name in names}
     if not label:
         if len(names) == 1:

@@ -96,7 +96,7 @@ def is_summarised(folder: Path) -> bool:
 def mixed_settings(samples: Iterable[Sample]) -> list[str]:
     """Say if the images were not all analysed in the same way."""
     results = [image.result for sample in samples for image in sample.images if image.result.method]
-    kinds = {
+    kinds: dict[str, set[Any]] = {
         "methods": {result.method for result in results},
         "edge models": {result.edge_model for result in results if len(result.analysed_frames)} - {None},
         "detection settings": {result.provenance.get("settings") for result in results} - {None},
