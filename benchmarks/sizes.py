@@ -28,14 +28,14 @@ IMAGING = {"sharp": (0.7, 0.05), "usual": (1.0, 0.10), "soft": (1.5, 0.10), "noi
 
 
 def render(kind, size, *, bright, blur, noise, seed, side=7):
-    """Return side² isolated discs, spheres or rods, and their outlines. Bright ones are linear in thickness."""
+    """Return side² discs, spheres or rods, and their outlines. Bright ones are linear in thickness."""
     rng = np.random.default_rng(seed)
     cell = int(size * (4.2 if kind == "rod" else 1.5)) + 16
     y, x = (np.indices((cell * FINE, cell * FINE), np.float32) + 0.5) / FINE - 0.5
     rows, outlines = [], []
     for row, column in np.ndindex(side, side):
         radius, angle = size / 2 * rng.uniform(0.92, 1.08), rng.uniform(0, np.pi)
-        centre = cell / 2 + rng.uniform(-3, 3, 2) @ [1, 1j]
+        centre = (cell / 2 + rng.uniform(-3, 3, 2)) @ [1, 1j]
         at = (x + 1j * y - centre) * np.exp(-1j * angle)
         if kind == "rod":
             thickness = 1.0 * ((np.abs(at.real) < 3 * radius) & (np.abs(at.imag) < radius))
@@ -95,10 +95,10 @@ def main(method="threshold"):
         ("rod", 20),
     ]
     for number, (kind, size) in enumerate(cases):
-        ours, baseline = [], []
+        ours, baseline, side = [], [], 4 if size > 25 or kind == "rod" else 7
         for seed, (name, bright) in enumerate(product(IMAGING, (False, True)), 1000 + 10 * number):
             blur, noise = IMAGING[name]
-            image, truth = render(kind, size, bright=bright, blur=blur, noise=noise, seed=seed)
+            image, truth = render(kind, size, bright=bright, blur=blur, noise=noise, seed=seed, side=side)
             ours.append(errors(measure(image, method), truth))
             if name == "usual":
                 baseline.append(

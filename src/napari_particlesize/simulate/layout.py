@@ -145,6 +145,8 @@ def _packed(scene: Scene, kinds: list[Kind], sizes: Floats, rng: np.random.Gener
         ],
         axis=0,
     )
+    if {"irregular", "twinned"} & set(scene.kinds):
+        extent = extent.clip(1.5 * scene.size)
     square = bool({"cube", "rod", "round-rod", "triangle", "irregular"} & set(scene.kinds))
     across, down = extent + scene.gap
     basis = np.array([[across, 0], [0, down] if square else [across / 2, across * math.sqrt(0.75)]])

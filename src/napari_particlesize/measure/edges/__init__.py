@@ -139,14 +139,12 @@ def refine(
 
 def edge_profile(
     image: Image, outline: Any, model: EdgeModel, *, neighbours: Particles | None = None
-) -> EdgeProfile | None:
-    """Return the profile across an outline, with the model's fit; None if it has no edge in the open."""
-    shell = largest_part(outline)
-    if shell.is_empty:
-        return None
-    for rings in Boundary(np.array([shell])).batches(image.shape, present_outlines(neighbours)):
+) -> EdgeProfile:
+    """Return the profile across an outline, with the model's fit; it is empty if no edge lies in the open."""
+    shells = np.array([] if outline.is_empty else [shapely.Polygon(largest_part(outline).exterior)], object)
+    for rings in Boundary(shells).batches(image.shape, present_outlines(neighbours)):
         ridge = find_ridge(image, rings)
-        if rings.index[0] or not ridge.seen[0].any():
+        if not ridge.seen[0].any():
             continue
         profiles, background, gain = mean_profiles(image, rings, ridge)
         moved = ((ridge.points - rings.points) * np.conj(normals(rings.points))).real[0, ridge.seen[0]].mean()
@@ -156,7 +154,7 @@ def edge_profile(
         known = profiles.weights[0] > 0
         measured, curve = ((background + gain * values)[0, known] for values in (profiles.values, curve))
         return EdgeProfile(profiles.distances[0, known] + moved, measured, curve, float(edge + moved))
-    return None
+    return EdgeProfile(np.empty(0), np.empty(0), np.empty(0), np.nan)
 
 
 def _found(fitted: Fit, rings: Rings) -> np.ndarray:

@@ -12,7 +12,7 @@ _DISTANCES = 4 * np.sinh(np.arange(-14, 12) * 0.135)
 _MIDDLE = 14
 _NEIGHBOUR_BLUR = 2.5
 _MODEL_ERROR = 0.004
-_RAYS = 64
+_LEAST_CONTRAST = 9.0
 
 
 def mean_profiles(image: Image, rings: Rings, ridge: Ridge) -> tuple[Profiles, Floats, Floats]:
@@ -52,6 +52,8 @@ def mean_profiles(image: Image, rings: Rings, ridge: Ridge) -> tuple[Profiles, F
         4 * pairs.sum(axis=1, keepdims=True) + 0.1
     )
     area = length * np.gradient(_DISTANCES) * (1 + bend * distances).clip(0.1, 1.5) / (3 * rings.unit)
+    # Stations that settle on noise line up into a faint edge of their own.
+    known &= variance < ridge.seen.sum(axis=1, keepdims=True) / _LEAST_CONTRAST**2
     weights = known / (variance / area.clip(1e-9) + _MODEL_ERROR**2)
     scaled = np.where(known, (values - outer) / gain, 0)
     return (
