@@ -7,6 +7,7 @@ from npe2 import PluginManifest
 from qtpy.QtCore import QEvent, QPointF, Qt
 from qtpy.QtGui import QMouseEvent
 from qtpy.QtWidgets import QApplication
+from superqt import QCollapsible
 
 from napari_particlesize.io.tiff_out import write_tiff
 from napari_particlesize.widgets.jobs import Jobs
@@ -57,7 +58,12 @@ class User:
     def press(self, text, dock=None):
         dock = dock or next(dock for dock in self.docks.values() if text in dock.buttons)
         dock.parentWidget().raise_()
+        for section in dock.findChildren(QCollapsible):
+            if section.isAncestorOf(dock.buttons[text]):
+                section.expand(animate=False)
+        self.qtbot.wait(1)
         self.qtbot.mouseClick(dock.buttons[text], LEFT)
+        assert "unexpected" not in dock.status.label.text()
 
     def find_particles(self, method="threshold"):
         self.workspace.update_recipe(method=method)

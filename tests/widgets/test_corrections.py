@@ -76,7 +76,8 @@ def test_finding_again_keeps_corrections(found):
     found.press("Split")
     found.drag((70, 145), (70, 180), (70, 215))
     found.find_particles()
-    assert found.table["status"].value_counts().to_dict() == {"ok": 3, "border": 2, "rejected": 1}
+    assert found.table["origin"].value_counts().to_dict() == {"found": 4, "drawn": 2}
+    assert sorted(found.table.query("origin == 'found'")["status"]) == ["border", "border", "ok", "rejected"]
     found.press("Merge")
     found.drag((60, 180), (70, 180), (80, 180))
     assert found.table["ecd_nm"].iloc[-1] == pytest.approx(25, rel=0.02)

@@ -72,8 +72,10 @@ class Prompter:
         )
         at = prompt.inside[0] if prompt.inside else None
         masks = [window.mask(*answer, at=at) for answer in zip(logits[0], scores[0], strict=True)]
-        if prompt.box:  # What fills a box is meant, however much of the window it takes.
-            return Mask(masks[0].outline, masks[0].score, masks[0].share)
+        if prompt.box:  # What keeps to the box is meant, however much of the window it takes.
+            (mask,) = masks
+            spilt = (mask.outline - shapely.box(*prompt.box)).area > mask.outline.area / 2
+            return Mask(mask.outline, mask.score, mask.share, background=mask.background and spilt)
         return max(masks, key=lambda mask: _rank(mask, prompt))
 
     def _members(self, window: Window, prompt: Prompt, mask: Mask, progress: Progress) -> Outlines:
@@ -83,7 +85,7 @@ class Prompter:
         detected = self._detected(window, progress)
         near = detected[shapely.intersects(detected, box)]
         inside = near[shapely.area(near & box) > 0.8 * shapely.area(near)]
-        if len(inside) < 2 or _is_one_particle(box, mask, near, inside):
+        if not mask.background and (len(inside) < 2 or _is_one_particle(box, mask, near, inside)):
             return near[:0]
         x, y = np.reshape(prompt.outside, (-1, 2)).T
         return inside[~shapely.intersects_xy(inside[:, None], x, y).any(axis=1)]
@@ -148,16 +150,20 @@ class Prompter:
 
 def _is_one_particle(box: Any, mask: Mask, near: Outlines, inside: Outlines) -> bool:
     """Whether a box that holds several detections is still meant for one particle, with SAM's `mask`."""
-    extents = shapely.envelope(near)
-    if (shapely.area(extents & box) > 0.75 * shapely.area(extents | box)).any():
+    if _fills(near, box, 0.75).any():
         return True
-    if mask.share < 0.9 or mask.outline.envelope.area < 0.7 * box.area:
+    if mask.share < 0.9 or not _fills(mask.outline, box, 0.7):
         return False
     # SAM sees one piece that fills the box. It may be a particle that the detector missed or broke up.
     parts = inside[shapely.area(inside & mask.outline) > 0.5 * shapely.area(inside)]
     if len(parts) < 2 or shapely.area(parts).sum() < 0.5 * mask.outline.area:
         return True
     return len(parts) < 4 and solidity(mask.outline) > solidity(parts).mean() - 0.04
+
+
+def _fills(outlines: Any, box: Any, overlap: float) -> Any:
+    extents = shapely.envelope(outlines)
+    return shapely.area(extents & box) > overlap * shapely.area(extents | box)
 
 
 def _rank(mask: Mask, prompt: Prompt) -> tuple[bool, int, float]:
