@@ -12,6 +12,7 @@ from napari_particlesize.core.errors import explain
 _COMMANDS = {
     "info": "Say what a file holds, and its pixel size.",
     "analyze": "Size the particles in files or folders, and write a result folder.",
+    "fibers": "Measure and classify fibres in a stack, or in an analyser's table.",
     "compare": "Compare samples, runs or manual measurements.",
     "train": "Teach the detector from corrected images.",
 }
@@ -24,6 +25,8 @@ for _name, _help in _COMMANDS.items():
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exit with 0 for success, 1 if an input failed and 2 for a wrong call."""
+    for stream in (sys.stdout, sys.stderr):  # A pipe on Windows cannot encode every sign that we print.
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         status = app(arguments, exit_on_error=False)
     except CycloptsError:

@@ -22,7 +22,7 @@ from napari_particlesize.core.settings.shapes import ShapeSettings
 from napari_particlesize.core.settings.statistics import StatisticsSettings
 from napari_particlesize.core.settings.threshold import ThresholdSettings
 
-Method = Literal["auto", "supported", "sam-grid", "threshold"]
+Method = Literal["auto", "supported", "sam-grid", "threshold", "agglomerate", "agglomerate-ann"]
 S = TypeVar("S", bound=Settings)
 
 
@@ -76,20 +76,24 @@ def read_recipe(path: Path) -> Recipe:
         raise ParticleSizeError(f"{path} is not UTF-8 text: save it again with that encoding.") from error
     except (tomllib.TOMLDecodeError, ParticleSizeError) as error:
         raise ParticleSizeError(f"{path}: {error}") from error
-    if recipe.detector.model is None:
-        return recipe
-    return _with_model(recipe, path.parent.resolve() / recipe.detector.model)
+    for section, model in _models(recipe).items():
+        recipe = _with_model(recipe, section, path.parent.resolve() / model)
+    return recipe
 
 
 def write_recipe(recipe: Recipe, path: Path) -> None:
-    """Write a recipe, and a copy of its taught model beside it."""
-    if model := recipe.detector.model:
+    """Write a recipe, and a copy of each taught model beside it."""
+    for section, model in _models(recipe).items():
         with replacing(path.with_name(model.name)) as scratch:
             scratch.write_bytes(model.read_bytes())
-        recipe = _with_model(recipe, Path(model.name))
+        recipe = _with_model(recipe, section, Path(model.name))
     with replacing(path) as scratch:
         scratch.write_text(tomli_w.dumps(recipe.model_dump(mode="json", exclude_none=True)), encoding="utf-8")
 
 
-def _with_model(recipe: Recipe, model: Path) -> Recipe:
-    return recipe.model_copy(update={"detector": recipe.detector.model_copy(update={"model": model})})
+def _models(recipe: Recipe) -> dict[str, Path]:
+    return {name: model for name in ("detector", "fibers") if (model := getattr(recipe, name).model)}
+
+
+def _with_model(recipe: Recipe, section: str, model: Path) -> Recipe:
+    return recipe.model_copy(update={section: getattr(recipe, section).model_copy(update={"model": model})})

@@ -7,9 +7,10 @@ import shapely
 from napari_particlesize.core.calibration import length_px
 from napari_particlesize.core.result import Result
 from napari_particlesize.core.settings.filters import Filters
+from napari_particlesize.measure.centre_lines import along_centre_lines
 from napari_particlesize.measure.descriptors import describe
 
-_NOT_SHOWN = ["outline", "caliper", "rejected", "role", "too_many_primaries"]
+_NOT_SHOWN = ["outline", "caliper", "centre_line", "rejected", "role", "too_many_primaries"]
 
 
 def measure(result: Result, filters: Filters = Filters()) -> pd.DataFrame:  # noqa: B008
@@ -17,6 +18,8 @@ def measure(result: Result, filters: Filters = Filters()) -> pd.DataFrame:  # no
     result = result.measured()
     facts = result.particles.table
     sizes = describe(result.particles, result.calibration)
+    rest = facts.drop(columns=[*_NOT_SHOWN, "frame", "x_px", "y_px", *sizes], errors="ignore")
+    sizes = along_centre_lines(pd.concat([sizes, rest], axis=1), result.calibration)
     leading = pd.DataFrame(
         {
             "sample": result.sample,
@@ -29,8 +32,7 @@ def measure(result: Result, filters: Filters = Filters()) -> pd.DataFrame:  # no
         },
         index=facts.index,
     )
-    rest = facts.drop(columns=[*_NOT_SHOWN, *leading, *sizes], errors="ignore")
-    return pd.concat([leading, sizes, rest], axis=1).reset_index(drop=True)
+    return pd.concat([leading, sizes], axis=1).reset_index(drop=True)
 
 
 def status(result: Result, sizes: pd.DataFrame, filters: Filters) -> np.ndarray:

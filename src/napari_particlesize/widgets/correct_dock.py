@@ -19,7 +19,7 @@ from napari_particlesize.workflow import edits
 
 _GROUPS = {
     "Point at particles": ("SAM", "Select"),
-    "Correct": ("Delete", "Split", "Merge", "Brush", "Eraser"),
+    "Correct": ("Delete", "Split", "Merge", "Brush", "Eraser", "Move", "Resize"),
     "Measure by hand": ("Caliper", "Circle", "Ellipse", "Polygon"),
 }
 

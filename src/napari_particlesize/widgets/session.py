@@ -185,7 +185,10 @@ class Session(QObject):
             self.guides.show(
                 selection=shapes[here & np.isin(particles.ids, self.selection)],
                 calipers=shapes[here & shapely.is_empty(particles.outlines) & ~particles["rejected"]],
-                parts=shapes[here & ~particles.in_labels & ~particles["rejected"]],
+                # Labels cannot show where primaries overlap.
+                parts=shapes[
+                    here & (~particles.in_labels | (particles["parent"] > 0)) & ~particles["rejected"]
+                ],
                 support=[
                     r.outline
                     for r in self.result.regions

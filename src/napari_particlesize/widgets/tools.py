@@ -7,6 +7,7 @@ from weakref import WeakSet
 import shapely
 from qtpy.QtCore import QObject, Signal
 
+from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.prompt import Point
 from napari_particlesize.widgets.jobs import Jobs
 from napari_particlesize.widgets.prompting import Prompting
@@ -25,6 +26,8 @@ HINTS = {
     "Merge": "Draw a stroke from one particle into the others.",
     "Brush": "Paint onto the selected particle, or with none selected, paint a new one.",
     "Eraser": "Rub out parts of particles.",
+    "Move": "Drag a particle. Where several overlap, the selected one moves.",
+    "Resize": "Drag a particle's rim inwards or outwards. Where several overlap, select it first.",
     "Caliper": "Drag across a particle: the line's length is its size.",
     "Circle": "Drag along a diameter.",
     "Ellipse": "Drag along one axis, then click on the rim beside it.",
@@ -188,12 +191,21 @@ class Tools(QObject):
     def _sketch(self, session: Session, stroke: list[Point]) -> Any:
         """Return what the gesture so far would draw."""
         start, end = stroke[0], stroke[-1]
+        if self.tool in ("Move", "Resize"):
+            rows = self._dragged(session, start, end)[1]
+            return rows.outlines[0] if len(rows) else shapely.Polygon()
         if self.tool == "Circle":
             return edits.ellipse(session.result, start, end)
         if self.tool == "Ellipse" and self._corners:
             return edits.ellipse(session.result, self._corners[0], self._corners[1], end)
         straight = self.tool in ("Caliper", "Ellipse", "Scale bar")
         return shapely.LineString([start, end] if straight else [*self._corners, *stroke, end])
+
+    def _dragged(self, session: Session, start: Point, end: Point) -> tuple[Particles, Particles]:
+        reach = 2 * _CLICK_SLOP * session.screen_pixel()
+        return edits.dragged(
+            session.frame(), start, end, resize=self.tool == "Resize", selected=session.selection, reach=reach
+        )
 
     def _finish(self, session: Session, stroke: list[Point], shift: bool) -> None:
         frame, apply = session.frame(), session.document.apply
@@ -204,7 +216,7 @@ class Tools(QObject):
             session.guides.show(gesture=[])
             self.remind()
         match self.tool:
-            case "Select" if not dragged:
+            case "Select" | "Move" | "Resize" if not dragged:
                 picked = edits.pick(frame, stroke, reach=reach)
                 session.select({*session.selection} ^ {*picked} if shift else picked)
             case "SAM" if dragged:
@@ -217,6 +229,8 @@ class Tools(QObject):
                 apply(edits.split(frame, stroke))
             case "Merge":
                 apply(edits.merge(frame, stroke))
+            case "Move" | "Resize":
+                apply(edits.reshape(frame, *self._dragged(session, start, end)))
             case "Caliper":
                 apply(edits.caliper(frame, start, end))
             case "Ellipse" if not self._corners:

@@ -30,6 +30,8 @@ METHODS: dict[str, tuple[str, tuple[str, ...]]] = {
     "supported": ("napari_particlesize.methods.supported", ("detector",)),
     "sam-grid": ("napari_particlesize.methods.sam_grid", ("sam_grid", "sam")),
     "threshold": ("napari_particlesize.methods.threshold", ("threshold",)),
+    "agglomerate": ("napari_particlesize.methods.agglomerates.primaries", ()),
+    "agglomerate-ann": ("napari_particlesize.methods.agglomerates.ann", ("agglomerates",)),
 }
 """Each method's module, imported on use, and the recipe's sections that its `detect` takes.
 
@@ -159,7 +161,7 @@ def with_facts(
 
     A method that recovers `whole` outlines has said itself which are too hidden to trust.
     """
-    flagged = occlusion.flag(particles, image.shape, image=None if whole else image, neighbours=neighbours)
+    flagged = occlusion.flag(particles, image.shape, image=image, neighbours=neighbours)
     occluded = particles["occluded"] if whole else flagged["occluded"]
     hidden = _share_under(annotations, flagged, margin=1) > _HIDDEN_BY_LETTERING
     return flagged.with_columns(

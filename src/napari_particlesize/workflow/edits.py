@@ -18,6 +18,7 @@ from napari_particlesize.core.prompt import Point
 from napari_particlesize.core.raster import draw_labels, trace_labels, trace_mask
 from napari_particlesize.core.result import EdgeModel, Result, pixel_box
 from napari_particlesize.measure import edges
+from napari_particlesize.methods.agglomerates.membership import with_parents
 from napari_particlesize.workflow.analysis import corrected_by, picture, with_facts
 from napari_particlesize.workflow.document import Edit
 
@@ -76,6 +77,7 @@ def reject(result: Result, ids: Iterable[int], *, rejected: bool = True) -> Edit
 def add(frame: Frame, new: Particles, *, replacing: Particles | None = None) -> Edit:
     """Add particles under new ids, in place of `replacing`."""
     rows = new.renumbered(frame.result.next_id).with_columns(frame=frame.index)
+    rows = with_parents(rows, frame.result.particles)
     return _rewrite(frame, Particles.from_outlines() if replacing is None else replacing, rows)
 
 
@@ -110,6 +112,39 @@ def ellipse(result: Result, start: Point, end: Point, rim: Point | None = None) 
     angles = np.linspace(0, 2 * np.pi, 96, endpoint=False)[:, None]
     same_area = np.sqrt(angles[1] / np.sin(angles[1]))
     return shapely.Polygon((centre + same_area * (np.cos(angles) * along + np.sin(angles) * across)) / scale)
+
+
+def dragged(
+    frame: Frame, start: Point, end: Point, *, resize: bool, selected: Iterable[int] = (), reach: float = 1.0
+) -> tuple[Particles, Particles]:
+    """Return the particle that a drag takes hold of, before and after it is moved or resized.
+
+    That is a `selected` one within reach, or else the top one for moving and the nearest rim for resizing.
+    """
+    point = shapely.Point(start)
+    near = frame.near(point, margin=reach)
+    near = near.where(shapely.dwithin(near.outlines, point, reach) & (near["role"] == "particle"))
+    distances = shapely.distance(shapely.boundary(near.outlines) if resize else near.outlines, point)
+    order = np.lexsort((shapely.area(near.outlines), distances, ~np.isin(near.ids, list(selected))))
+    held = near.with_ids(near.ids[order[:1]])
+    if not len(held):
+        return held, held
+    centre = np.array([held["x_px"][0], held["y_px"][0]])
+    growth = np.linalg.norm(end - centre) - np.linalg.norm(start - centre)
+    radius = np.sqrt(held.outlines[0].area / np.pi)
+    scale, shift = (max(1.0, radius + growth) / radius, 0) if resize else (1, np.subtract(end, start))
+    changed = shapely.transform(held.outlines, lambda points: centre + shift + (points - centre) * scale)
+    return held, held.with_outlines(changed)
+
+
+def reshape(frame: Frame, before: Particles, after: Particles) -> Edit:
+    """Adopt what `dragged` returned. The particle keeps its id, and counts as drawn."""
+    if not len(after):
+        raise ParticleSizeError("Start the drag on a particle's outline.")
+    if not after.outlines[0].intersects(pixel_box((0, 0, *frame.result.imaged_shape[::-1]))):
+        raise ParticleSizeError("That would put the particle outside the picture: use Delete to remove it.")
+    after = after.with_columns(origin="drawn", refined_share=0.0, confidence=np.nan)
+    return _rewrite(frame, before, with_parents(after, frame.result.particles))
 
 
 def split(frame: Frame, stroke: Sequence[Point]) -> Edit:
@@ -243,13 +278,18 @@ def adopt(result: Result, found: Result) -> Edit:
     regions = [r for r in result.regions if r.role != "support" or r.frame not in found.analysed_frames]
     changes = {
         "method": found.method,
+        "provenance": {},  # A batch must not take this for its own finished work.
         "edge_model": found.edge_model or result.edge_model,
         "detection_limit_px": found.detection_limit_px,
         "analysed_frames": tuple(sorted({*result.analysed_frames, *found.analysed_frames})),
         "regions": (*regions, *found.regions),
     }
-    new = found.particles.where(~_repeated(found.particles, corrections)).renumbered(result.next_id)
-    return Edit(old.where(again & ~by_hand), new, changes)
+    new = found.particles
+    repeated = _repeated(new, corrections)
+    new = new.where(~repeated & ~np.isin(new["parent"], new.ids[repeated])).renumbered(result.next_id)
+    primaries = corrections.where((corrections["role"] == "particle") & ~corrections["rejected"])
+    gone = Particles.concat([old.where(again & ~by_hand), primaries])
+    return Edit(gone, Particles.concat([new, with_parents(primaries, new)]), changes)
 
 
 def restore(result: Result, other: Result) -> Edit:
@@ -263,7 +303,12 @@ def _rewrite(frame: Frame, before: Particles, after: Particles) -> Edit:
         return Edit(before)
     near = frame.near(after.outlines)
     neighbours = near.where(~np.isin(near.ids, before.ids))
-    return Edit(before, with_facts(frame.image, after, frame.result.annotations, neighbours=neighbours))
+    after = with_facts(frame.image, after, frame.result.annotations, neighbours=neighbours)
+    if frame.result.method == "fibers":
+        from napari_particlesize.methods.fibers.stack import remeasured
+
+        after = remeasured(frame.image, after, frame.result)
+    return Edit(before, after)
 
 
 def _repainted(outline: Any, x: Ints, y: Ints, on: np.ndarray) -> Any:
@@ -284,6 +329,9 @@ def _repeated(these: Particles, those: Particles) -> np.ndarray:
     shared = shapely.intersection(ours, theirs)
     smaller, larger = np.sort([shapely.area(ours), shapely.area(theirs)], axis=0)
     same = (shapely.area(shared) > 0.6 * smaller) & (smaller > 0.1 * larger)
+    # Primaries lie on top of each other, so only a near copy repeats one.
+    primary = (these["role"][a] == "particle") & (these["parent"][a] > 0)
+    same &= ~primary | (shapely.area(shared) > 0.5 * larger)
     # A caliper has measured the particle that most of it lies across.
     across = np.maximum(shapely.length(theirs), np.sqrt(shapely.area(ours)))
     same |= (smaller == 0) & (shapely.length(shared) > 0.6 * across)
