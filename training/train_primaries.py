@@ -23,6 +23,7 @@ from napari_particlesize.simulate.agglomerates.projection import random_waves, t
 
 SCENE, CROP, BATCH = 88, 72, 16
 FINE = 2  # Scenes are drawn this much finer than the network sees them.
+CLEAN, SOOTY = 7000, 3000  # Scenes of spheres in point contact, and of soot.
 MOST = 96  # Primaries in a scene.
 
 
@@ -48,7 +49,7 @@ def small_agglomerates(rng):
 
 def aggregate(rng, sintering):
     """Return a branched aggregate of dozens of spheres."""
-    spread = rng.uniform(0.08, 0.33) * rng.normal(size=(1, rng.integers(12, 55))).clip(-2.2, 2)
+    spread = rng.uniform(0.08, 0.33) * rng.normal(size=(1, rng.integers(10, 40))).clip(-2.2, 2)
     radii = rng.uniform(6.5, 12) * np.exp(spread)
     spheres = join_spheres(radii, rng, sintering=sintering, chaining=rng.uniform(0.25, 0.85))[0]
     # An aggregate settles on the film with its short axis roughly along the beam.
@@ -71,15 +72,39 @@ def necks(spheres, rng):
     return np.c_[centres, radii][rng.random(len(a)) < rng.random()]
 
 
+def lumps(spheres, rng):
+    """Return unlabelled smaller spheres that bulge from the primaries, as grown-over nuclei do."""
+    hosts = np.repeat(spheres, rng.poisson(rng.uniform(0, 2.5), len(spheres)), axis=0)
+    size, way = rng.uniform(0.4, 0.72, (len(hosts), 1)), rng.normal(size=(len(hosts), 3))
+    way *= (rng.uniform(1.0, 1.22, size.shape) - size) / np.linalg.norm(way, axis=1, keepdims=True)
+    return np.c_[hosts[:, :3] + way * hosts[:, 3:], size * hosts[:, 3:]]
+
+
+def stretched(spheres, rng):
+    """Return spheres that draw the primaries, some as rods of the same projected area, and their waves."""
+    way = rng.normal(size=(len(spheres), 3)) * [1, 1, 1.4]
+    way *= (rng.uniform(0.4, 1.1, len(way)) / np.linalg.norm(way, axis=1))[:, None]
+    rod = rng.random(len(way)) < rng.uniform(0.1, 0.7)
+    flat = (way[:, 0] + 1j * way[:, 1]) * rod
+    # The lumps make up for the slightly smaller core.
+    cores = np.c_[spheres[:, :3], 0.97 * spheres[:, 3] / np.sqrt(1 + 1.1 * np.abs(flat))]
+    reach = np.c_[way * cores[:, 3:], -0.08 * cores[:, 3]][rod]
+    ends = [cores[rod] + reach * [side, side, side, 1] for side in (1, -1)]
+    return np.concatenate([cores, *ends]), np.abs(flat) / (2.3 + np.abs(flat)) * np.exp(-2j * np.angle(flat))
+
+
 def scene(rng, sooty):
     """Return a thickness map in mean diameters, and rows of (x, y, radius, wave) padded with zeros."""
     if sooty:
-        spheres, deformation = aggregate(rng, rng.uniform(0.1, 0.42)), rng.uniform(0.04, 0.13)
+        spheres, deformation = aggregate(rng, rng.uniform(0.1, 0.32)), rng.uniform(0.04, 0.11)
     else:
         spheres = small_agglomerates(rng) if rng.random() < 0.82 else aggregate(rng, 0)
         deformation = max(0, rng.uniform(-0.03, 0.1))
     spheres = spheres[(np.abs(spheres[:, :2] - SCENE / 2) < SCENE / 2 + spheres[:, 3:]).all(axis=1)]
-    drawn = np.r_[spheres, necks(spheres, rng)] if sooty else spheres
+    drawn, elongation = spheres, 0
+    if sooty:
+        drawn, elongation = stretched(spheres, rng)
+        drawn = np.r_[drawn, necks(spheres, rng), lumps(drawn[: len(spheres)], rng)]
     waves = random_waves(len(drawn), deformation, rng)
     flat = rng.random() < 0.04
     path = thickness(
@@ -87,11 +112,11 @@ def scene(rng, sooty):
         waves,
         (SCENE * FINE, SCENE * FINE),
         fused=sooty,
-        density=None if sooty else np.exp(rng.normal(0, rng.choice([0, 0, 0.15]), len(drawn))),
+        density=None if sooty else rng.lognormal(0, rng.choice([0, 0, 0.15]), len(drawn)),
         roundness=0.02 if flat else rng.uniform(0.3, 0.5) if sooty else 0.5,
     )
     truth = np.zeros((MOST, 5), np.float32)
-    own = waves[: len(spheres), 0]
+    own = waves[: len(spheres), 0] + elongation
     truth[: len(spheres)] = np.c_[spheres[:, [0, 1, 3]], own.real, own.imag]
     return (path / (2 * FINE * spheres[:, 3].mean())).astype(np.float16), truth
 
@@ -108,14 +133,14 @@ def photograph(path, sooty, rng, grain):
     image = (absorbed[::2, ::2] + absorbed[1::2, ::2] + absorbed[::2, 1::2] + absorbed[1::2, 1::2]) / 4
     unit = 1 - np.exp(-absorption)
     if sooty or rng.random() < 0.15:
-        strength = rng.uniform(0, 0.07) * field(3) + rng.uniform(0, 0.05) * field(2)
+        strength = (rng.uniform(0, 0.13) * field(3) + rng.uniform(0, 0.08) * field(2)) * (1 if sooty else 0.5)
         image = image * (1 + (1 - image) * strength)
         fringes = rng.uniform(0, 1.2) * (image - ndimage.gaussian_filter(image, rng.uniform(0.6, 1.4)))
         image = image + fringes + unit * rng.uniform(0, 0.025) * field(rng.integers(1, 3))
     image = ndimage.gaussian_filter(image, log_uniform(rng, 0.25, 0.8 if sooty else 1.4))
     ramp = np.linspace(-1, 1, CROP)
     image = image * (1 + rng.normal(0, 0.04) * ramp + rng.normal(0, 0.04) * ramp[:, None])
-    noise = log_uniform(rng, 0.02, 0.12) if sooty else log_uniform(rng, 0.003, 0.12)
+    noise = log_uniform(rng, 0.02, 0.17) if sooty else log_uniform(rng, 0.003, 0.12)
     image = image + unit * (noise * field(int(rng.random() < 0.2)) + rng.normal(0, 0.01))
     peak = max(ndimage.uniform_filter(image, 3).max(), 0.7 * unit)
     return image / (peak * (1 if rng.random() < 0.6 else rng.uniform(1, 1.7)))
@@ -138,7 +163,8 @@ def targets(truth):
 
 
 def example(paths, truths, rng, grain):
-    index = rng.integers(len(paths))
+    sooty = rng.random() < 0.55
+    index = CLEAN + rng.integers(SOOTY) if sooty else rng.integers(CLEAN)
     path, truth = paths[index], truths[index]
     truth = truth[truth[:, 2] > 0]
     top, left = rng.integers(0, (SCENE - CROP) * FINE + 1, 2)
@@ -153,7 +179,7 @@ def example(paths, truths, rng, grain):
             )
     if rng.random() < 0.5:
         path, truth = path.T, truth[:, [1, 0, 2, 3, 4]] * [1, 1, 1, -1, 1]
-    return photograph(path, index % 2, rng, grain).astype(np.float32), targets(truth)
+    return photograph(path, sooty, rng, grain).astype(np.float32), targets(truth)
 
 
 def losses(maps, wanted):
@@ -168,14 +194,13 @@ def losses(maps, wanted):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--scenes", type=int, default=14_000)
-    parser.add_argument("--steps", type=int, default=16_000)
+    parser.add_argument("--steps", type=int, default=9000)
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(0)
     stored, checkpoint = options.folder / "scenes.npz", options.folder / "checkpoint.pt"
     if not stored.exists():
-        np.savez(stored, *zip(*(scene(rng, index % 2 == 1) for index in range(options.scenes)), strict=True))
+        np.savez(stored, *zip(*(scene(rng, index >= CLEAN) for index in range(CLEAN + SOOTY)), strict=True))
     paths, truths = np.load(stored).values()
     white = np.random.default_rng(1).normal(size=(768, 768))
     grain = np.stack([ndimage.gaussian_filter(white, size) for size in (0, 0.6, 1.3, 4)])

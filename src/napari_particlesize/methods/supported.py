@@ -22,8 +22,8 @@ detect = partial(detector.detect, supported=True)
 """`detector.detect`, for which the grains of a support are no particles."""
 
 _WORKING_SIDE = 256
-_SMALLEST_VACUUM = 0.01
-"""The share of the frame below which an even patch is taken for a part of the support."""
+_SMALLEST_PART = 0.01
+"""The share of the frame below which vacuum, or a bare piece of support, is taken for noise."""
 
 
 def support_outline(image: Image, particles: Particles) -> Any:
@@ -84,7 +84,8 @@ def _vacuum(thickness: Image, covered: Mask) -> Mask:
         return np.zeros_like(covered)
     patches = ndimage.label(empty & ~covered)[0]
     vacuum = (np.bincount(patches.ravel()) > 12)[patches] & (patches > 0)
-    if vacuum.mean() < _SMALLEST_VACUUM:
+    if vacuum.mean() < _SMALLEST_PART:
         return np.zeros_like(covered)
     specks = ndimage.label(~vacuum)[0]
-    return vacuum | ((np.bincount(specks.ravel()) < 30)[specks] & ~covered)
+    bare = np.bincount(specks.ravel(), covered.ravel()) == 0
+    return vacuum | (bare & (np.bincount(specks.ravel()) < _SMALLEST_PART * specks.size))[specks]

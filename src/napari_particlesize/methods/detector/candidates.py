@@ -11,7 +11,7 @@ import shapely
 from scipy import ndimage
 from skimage.segmentation import watershed
 
-from napari_particlesize.core.arrays import Floats, Image, Ints, Labels, Outlines
+from napari_particlesize.core.arrays import Floats, Image, Ints, Labels, Mask, Outlines
 from napari_particlesize.methods.detector.levels import Level, Window, within
 
 EVIDENCE = (
@@ -43,6 +43,9 @@ class Candidates:
             np.concatenate([np.empty((0, len(EVIDENCE))), *(part.evidence for part in parts)]),
         )
 
+    def where(self, keep: Mask) -> Candidates:
+        return Candidates(self.outlines[keep], self.samples[keep], self.evidence[keep])
+
     def __getitem__(self, name: str) -> Floats:
         return self.evidence[:, EVIDENCE.index(name)]
 
@@ -63,9 +66,14 @@ def rims(labels: np.ndarray) -> np.ndarray:
 
 
 def depths(labels: np.ndarray) -> tuple[np.ndarray, Floats, Floats]:
-    """Return the rims, each pixel's distance from one, and each label's largest distance."""
+    """Return the rims, each labelled pixel's distance from one, and each label's largest distance."""
     rim = rims(labels)
-    distance = ndimage.distance_transform_edt(~rim) + 0.5 if rim.any() else np.full(labels.shape, 99.0)
+    distance = np.full(labels.shape, 0.5 if rim.any() else 99.0)
+    if rim.any():
+        # Most of a frame is background, so distances are worked out only inside particles.
+        nearest = ndimage.distance_transform_edt(~rim, return_distances=False, return_indices=True)
+        y, x = np.nonzero(labels)
+        distance[y, x] += np.hypot(nearest[0, y, x] - y, nearest[1, y, x] - x)
     deepest = np.full(int(labels.max()) + 1, 0.5)
     np.maximum.at(deepest, labels.ravel(), distance.ravel())
     return rim, distance, deepest

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 
 from napari_particlesize.core.arrays import Image, Mask
 from napari_particlesize.core.progress import Progress, silent, span
@@ -16,6 +17,7 @@ from napari_particlesize.models.detector import Model
 MESSAGE = "Finding particles"
 TILE_PX = 704
 
+_PATCH_PX = 128
 _CONTEXT_PX = 32
 _REACH_PX = 160
 """A particle may reach this far out of its tile; a longer one is whole at a coarser level."""
@@ -54,7 +56,7 @@ def scan(image: Image, model: Model, head: int, progress: Progress = silent) -> 
         yield sighting
         if level.step == (2, 2):
             # The full resolution costs three quarters of the time, and only small particles need it.
-            wanted = _thin(sighting.maps, 20 if roomy else 7)
+            wanted = _thin(sighting.maps, 20 if roomy else 6)
     sure = sighting.candidates["said_size"][sighting.candidates["inside"] > 0.7]
     if roomy and len(sure) >= 10 and 16 * 2 ** np.median(sure) < _ZOOM_BELOW_PX[head]:
         yield _sight(levels[-1].zoomed(_ZOOM), model, head, _THICKNESS_PX, None, span(progress, 1, 1))
@@ -63,36 +65,52 @@ def scan(image: Image, model: Model, head: int, progress: Progress = silent) -> 
 def _sight(
     level: Level, model: Model, head: int, sizes: tuple[float, float], wanted: Mask | None, progress: Progress
 ) -> Sighting:
-    """Look at the tiles of a level in which `wanted`, a mask of half its size, has a pixel."""
+    """Look at a level: all of it, or around the pixels of `wanted`, a mask of half its size."""
     picture = level.picture
     maps = np.zeros((4, *picture.shape), np.float16)
     looked = np.zeros(picture.shape, bool)
     windows = list(tiles(picture.shape, TILE_PX, _CONTEXT_PX))
+    if wanted is not None and picture.size > _ROOMY_PIXELS:
+        few = [pair for pair in tiles(picture.shape, _PATCH_PX, _CONTEXT_PX) if wanted[_halve(pair[0])].any()]
+        windows = min(windows, few, key=lambda pairs: sum(picture[wide].size for _, wide in pairs))
+    elif wanted is not None and not wanted.any():
+        windows = []
     for done, (own, wide) in enumerate(windows):
         progress(0.8 * done / len(windows), MESSAGE)
-        if wanted is None or wanted[_halve(wide)].any():
-            seen = model.maps(picture[wide], head, twice=picture.size <= _CHEAP_PIXELS[head])
-            maps[:, *own], looked[own] = seen[:, *within(own, wide)], True
+        seen = model.maps(picture[wide], head, twice=picture.size <= _CHEAP_PIXELS[head])
+        maps[:, *own], looked[own] = seen[:, *within(own, wide)], True
     parts = []
-    windows = list(tiles(picture.shape, 3 * TILE_PX, _REACH_PX))
+    windows = list(tiles(picture.shape, 2 * TILE_PX, _REACH_PX))
     for done, (own, wide) in enumerate(windows):
         progress(0.8 + 0.2 * done / len(windows), MESSAGE)
         if looked[own].any():
-            rows, columns = (
-                np.flatnonzero(looked[wide].any(axis)) + part.start
-                for axis, part in zip((1, 0), wide, strict=True)
-            )
-            parts.append(
-                propose(maps, level, own, np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1], sizes)
-            )
-    return Sighting(level.step, maps, Candidates.join(parts))
+            parts.append(propose(maps, level, own, _trimmed(wide, looked), sizes))
+    found = Candidates.join(parts)
+    if not looked.all():
+        # What reaches the end of a patch is cut short; it is a larger particle, whole at a coarser level.
+        x0, y0, x1, y1 = (shapely.bounds(found.outlines) + np.array([-1, -1, 2, 2])).astype(int).clip(0).T
+        x1, y1 = x1.clip(None, looked.shape[1] - 1), y1.clip(None, looked.shape[0] - 1)
+        found = found.where(looked[y0, x0] & looked[y0, x1] & looked[y1, x0] & looked[y1, x1])
+    return Sighting(level.step, maps, found)
+
+
+def _trimmed(window: Window, looked: Mask) -> Window:
+    """Return the part of a window that holds all its looked-at pixels, and one more all round."""
+    rows, columns = (
+        slice(max(part.start, part.start + at[0] - 1), min(part.stop, part.start + at[-1] + 2))
+        for part, at in zip(
+            window, (np.flatnonzero(looked[window].any(axis)) for axis in (1, 0)), strict=True
+        )
+    )
+    return rows, columns
 
 
 def _thin(maps: np.ndarray, thickness: float) -> Mask:
     """Return where the maps show the core of something thinner than `thickness` of their pixels."""
-    return (maps[1] > 0.15) & (maps[3] < np.log2(thickness / 16))
+    return (maps[1].astype(np.float32) > 0.2) & (maps[3].astype(np.float32) < np.log2(thickness / 16))
 
 
 def _halve(window: Window) -> Window:
-    rows, columns = (slice(part.start // 2, (part.stop + 1) // 2) for part in window)
+    """Return a window, and the width of a small particle around it, at half the resolution."""
+    rows, columns = (slice(max(0, part.start // 2 - 6), part.stop // 2 + 7) for part in window)
     return rows, columns

@@ -25,7 +25,7 @@ from napari_particlesize.models.device import choose_device
 
 MOST_IMAGES = 20
 FEWEST_PARTICLES = 4
-STEPS = 240
+STEPS = 300
 
 _TESTED_SHARE = 0.25
 _VIEWS = ((96, 10), (128, 6), (64, 20), (192, 3))
@@ -100,6 +100,9 @@ def teach(
 
     Rejected particles count as background. `supported` teaches the method for particles on a support.
     """
+    if out.suffix.lower() != ".safetensors" or out.is_dir():
+        raise ParticleSizeError(f"{out} cannot be the model file: give a name that ends in .safetensors.")
+    out.parent.mkdir(parents=True, exist_ok=True)
     if len(examples) > MOST_IMAGES:
         raise ParticleSizeError(
             f"Teach takes at most {MOST_IMAGES} images, not {len(examples)}: choose fewer."

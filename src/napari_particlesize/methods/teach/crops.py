@@ -119,11 +119,10 @@ def targets(planes: np.ndarray, labels: np.ndarray, thickness: Floats, *, faint:
     size = np.log2(thickness / 16).clip(-3, 3)
     # Each particle counts once in a score, so small ones weigh more; specks are left to a finer scale.
     weight = np.clip(14 / deepest, 0.4, 3) * np.clip(thickness / 6, 0.3, 1) * (1.5 if faint else 1)
-    weight[0] = 1
-    near = np.where(labels > 0, 1, 0.7) + (distance < 2) * 0.7
-    return np.stack(
-        [planes[1], per_pixel, rim, size[labels], planes[2] * weight[labels] * near], dtype=np.float32
-    )
+    weight[0] = 0.7
+    # Both sides of a rim weigh the same, or outlines would swell.
+    weight = np.where(rim, 1.5 * ndimage.maximum_filter(weight[labels], 3), weight[labels])
+    return np.stack([planes[1], per_pixel, rim, size[labels], planes[2] * weight], dtype=np.float32)
 
 
 def degraded(

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+
+from napari_particlesize.methods.detector.candidates import propose
+from napari_particlesize.methods.detector.levels import Level, tiles
+
+
+@given(shape=st.tuples(st.integers(1, 900), st.integers(1, 900)), side=st.sampled_from([96, 128, 704]))
+def test_tiles_cover_each_pixel_once(shape, side):
+    counts = np.zeros(shape, int)
+    for own, wide in tiles(shape, side, 32):
+        counts[own] += 1
+        assert all(
+            w.start <= o.start and o.stop <= w.stop and w.start % 32 == 0
+            for o, w in zip(own, wide, strict=True)
+        )
+    assert (counts == 1).all()
+
+
+def test_ideal_maps_give_the_circles_in_the_pixels_of_the_image():
+    circles = np.array([[20.3, 20.6, 10], [40.3, 20.6, 10], [70, 41.5, 17]])
+    y, x = np.indices((64, 96))
+    distances = np.array([np.hypot(x - cx, y - cy) for cx, cy, _ in circles])
+    radii = circles[:, 2, None, None]
+    inside, depth = (radii - distances + 0.5).max(0).clip(0, 1), (1 - distances / radii).max(0).clip(0)
+    maps = np.stack([inside, depth, 0 * depth, 0 * depth])
+    everything = np.s_[0:64, 0:96]
+    found = propose(maps, Level(inside, (4, 4)), everything, everything, (1, 100)).outlines
+    found = found[np.argsort(shapely.bounds(found)[:, 0])]
+    assert shapely.get_coordinates(shapely.centroid(found)) == pytest.approx(
+        4 * circles[:, :2] + 1.5, abs=0.3
+    )
+    assert shapely.area(found) == pytest.approx(np.pi * (4 * circles[:, 2]) ** 2, rel=0.01)

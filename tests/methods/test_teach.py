@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+from napari_particlesize.core.errors import Cancelled, ParticleSizeError
+from napari_particlesize.core.settings.detector import DetectorSettings
+from napari_particlesize.measure.scores import outline_f1
+from napari_particlesize.methods.detector import detect
+from napari_particlesize.methods.teach import adapt, teach
+from napari_particlesize.simulate.particles import Scene, simulate
+
+
+def rods_among_discs(seed):
+    image, truth = simulate(Scene(shape=(320, 320), kinds=("rod", "disc"), size=13, count=56), seed=seed)
+    return image, truth.with_columns(rejected=truth["kind"] != "rod")
+
+
+def test_one_image_teaches_what_counts_in_another(tmp_path):
+    report = teach([rods_among_discs(0)], tmp_path / "rods.safetensors", steps=50)
+    assert report.improved
+    assert report.after > report.before
+    assert report.path.stat().st_size < 3e6
+    image, truth = rods_among_discs(1)
+    before, after = (
+        1
+        - outline_f1(
+            detect(image, DetectorSettings(model=model)).outlines, truth.outlines[~truth["rejected"]]
+        )
+        for model in (None, report.path)
+    )
+    assert after < before / 2
+
+
+def test_the_tested_particles_are_hidden_from_training():
+    lesson = adapt._Lesson.of(*rods_among_discs(0))
+    example, tested = lesson.example(supported=False), lesson.in_test(lesson.outlines)
+    assert example.labels.max() == (~tested).sum() < len(tested)
+    x, y = adapt._centres(lesson.outlines).round().astype(int).T
+    assert np.array_equal(example.levels[0][2, y, x] == 0, tested)
+
+
+def test_teaching_that_harms_changes_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(adapt, "_RATE", 1.0)
+    image, truth = simulate(Scene(shape=(192, 192), count=10, size=20))
+    report = teach([(image, truth)], tmp_path / "model.safetensors", steps=3)
+    assert not report.improved
+    assert "changes nothing" in str(report)
+    assert detect(image, DetectorSettings(model=report.path)).table.equals(
+        detect(image, DetectorSettings()).table
+    )
+
+
+def test_cancelling_keeps_the_old_file(tmp_path):
+    def progress(fraction, message="", found=None):
+        if message == "Teaching":
+            raise Cancelled
+
+    (out := tmp_path / "model.safetensors").write_text("old")
+    with pytest.raises(Cancelled):
+        teach([rods_among_discs(0)], out, progress=progress)
+    assert out.read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("images", "count", "cause"), [(0, 5, "4 or more"), (1, 3, "4 or more"), (21, 5, "at most 20")]
+)
+def test_too_little_or_too_much_is_refused(images, count, cause, tmp_path):
+    with pytest.raises(ParticleSizeError, match=cause):
+        teach([simulate(Scene(shape=(192, 192), count=count))] * images, tmp_path / "model.safetensors")
