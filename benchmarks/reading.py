@@ -81,7 +81,7 @@ def opening(data, scratch):
     for name, paths in groups.items():
         ours, bare = (sum(seconds(function, path) for path in paths) for function in (load, bare_load))
         print(
-            f"  {name:<20}{len(paths):>3} files {ours * 1e3:7.1f} ms / {bare * 1e3:7.1f} ms = {ours / bare:.2f}"
+            f"  {name:<20}{len(paths):>3} files {ours * 1e3:7.1f} / {bare * 1e3:7.1f} ms = {ours / bare:.2f}"
         )
 
 
@@ -102,9 +102,7 @@ def speed(figures):
     ocr = whole_image_ocr()
     ours = sum(seconds(read_printed, figure, repeats=2) for figure in figures) / len(figures)
     theirs = sum(seconds(ocr, figure.data, repeats=2) for figure in figures) / len(figures)
-    print(
-        f"Reading a bar: {ours * 1e3:.0f} ms; RapidOCR on the whole image {theirs * 1e3:.0f} ms, {theirs / ours:.1f}× longer"
-    )
+    print(f"Reading a bar: {ours * 1e3:.0f} ms; whole-image RapidOCR takes {theirs / ours:.1f}× as long")
     for side in (512, 4096):
         plain = Micrograph(specimen(np.random.default_rng(1), (side, side), 120))
         ours, theirs = seconds(read_printed, plain), seconds(ocr, plain.data, repeats=1)

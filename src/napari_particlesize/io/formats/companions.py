@@ -52,7 +52,7 @@ def jeol(text: str, place: str) -> Header | None:
     marker = re.sub("\ufffd+", "µ", fields.get("SM_MICRON_MARKER", ""))
     length, pixels = nanometres(marker, marker.lstrip("0123456789., ")), number(fields.get("SM_MICRON_BAR"))
     size = length / pixels if length and pixels else None
-    columns, rows, *_ = [*fields.get("CM_FULL_SIZE", "").split(), "", ""]
+    columns, _, rows = fields.get("CM_FULL_SIZE", "").partition(" ")
     return Header(
         f"JEOL micron bar in {place}",
         size,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import BmpImagePlugin, ImageOps, JpegImagePlugin, PngImagePlugin
@@ -12,7 +13,7 @@ from napari_particlesize.io.formats.header import Header
 from napari_particlesize.io.formats.palette import apply_palette
 
 # Called directly, because `Image.open` has a lower size limit than ours, and only a global setting lifts it.
-_DECODERS = {
+_DECODERS: dict[bytes, Any] = {
     b"\x89P": PngImagePlugin.PngImageFile,
     b"\xff\xd8": JpegImagePlugin.JpegImageFile,
     b"BM": BmpImagePlugin.BmpImageFile,

@@ -60,7 +60,8 @@ def _series(path: Path, fields: dict[str, str], channel: str) -> Iterator[Datase
     # The file names no unit. Images have under 1e-3 m a pixel, patterns over 1e3 /m, and 1 means unknown.
     header = Header(
         "TIA calibration",
-        *((y * 1e9, x * 1e9) if x < 1e-3 else (None, None)),
+        y * 1e9,
+        x * 1e9 if x < 1e-3 else None,
         reciprocal=x > 1e3 or ("Diffraction" in fields.get("Mode", "") and "STEM" not in fields["Mode"]),
         instrument=fields.get("Microscope", "").removeprefix("Microscope "),
         kilovolts=number(fields.get("High tension")),

@@ -140,7 +140,7 @@ def _header(path: Path, page: TiffPage) -> Header:
 
 
 def _vendor_header(page: TiffPage) -> Header | None:
-    headers = []
+    headers: list[Header] = []
     for vendor in tiff_vendors.VENDORS:
         try:
             headers += filter(None, [vendor(page)])

@@ -136,7 +136,8 @@ def olympus(page: TiffPage) -> Header | None:
     y, x = (number(fields.get(f"pixelsize{axis}")) or 1 for axis in "yx")
     return Header(
         "Olympus SIS pixel size",
-        *((y * 1e9, x * 1e9) if x < 1e-3 else (None, None)),
+        y * 1e9,
+        x * 1e9 if x < 1e-3 else None,
         reciprocal=x > 1e3,
         detector=fields.get("cameraname"),
         magnification=number(fields.get("magnification")),

@@ -48,11 +48,12 @@ def find_lettering(picture: Picture, rows: int, known: list[Rect], *, read: bool
 
 
 def may_be_bar(picture: Picture, stroke: Stroke) -> bool:
-    """Tell whether a stroke is worth running the OCR for: slender, oddly even, or next to letters."""
+    """Tell whether a stroke is worth running the OCR for: slender, clean, oddly even, or next to letters."""
     if stroke.clarity < 12 or stroke.body.width < 14:
         return False
     slender = stroke.body.width > max(15 * stroke.body.height, 0.08 * picture.side)
-    if slender or _is_drawn(picture, stroke):
+    clean = stroke.clarity > 20 and stroke.roughness < 0.012 and stroke.body.width > 7 * stroke.body.height
+    if slender or clean or _is_drawn(picture, stroke):
         return True
     area = stroke.rect.grown(0.2 * picture.side, 0.12 * picture.side)
     for plane in picture.planes:

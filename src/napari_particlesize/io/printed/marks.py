@@ -73,12 +73,12 @@ def is_rimmed(pixels: Mask) -> bool:
 def _is_crooked(pixels: Mask) -> bool:
     if min(pixels.shape) < 3 or pixels.size > 200**2:
         return False
-    area, hollows, outline = np.count_nonzero(pixels), 0, 0
+    area, hollows, outline = int(np.count_nonzero(pixels)), 0, 0
     for lines in (pixels, pixels.T):
         spans = (
             np.logical_or.accumulate(lines, axis=1)
             & np.logical_or.accumulate(lines[:, ::-1], axis=1)[:, ::-1]
         )
-        hollows = max(hollows, np.count_nonzero(spans) - area)
-        outline += np.count_nonzero(lines[1:] != lines[:-1])
+        hollows = max(hollows, int(np.count_nonzero(spans)) - area)
+        outline += int(np.count_nonzero(lines[1:] != lines[:-1]))
     return bool(hollows > 0.18 * area and 2 * area / outline < 0.4 * len(pixels))

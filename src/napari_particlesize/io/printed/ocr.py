@@ -98,7 +98,7 @@ def _tensor(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
     values = np.nan_to_num(np.atleast_3d(pixels).astype(np.float32), posinf=0, neginf=0)
     planes = np.stack(
         [
-            Image.fromarray(p).resize((width, height), Image.Resampling.BICUBIC)
+            np.asarray(Image.fromarray(p).resize((width, height), Image.Resampling.BICUBIC))
             for p in np.moveaxis(values, -1, 0)
         ]
     )

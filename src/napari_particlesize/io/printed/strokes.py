@@ -142,7 +142,7 @@ def _measure(plane: Image, y: int, x0: int, x1: int) -> Stroke | None:
     if contrast < _FAINTEST:
         return None
     # On the bottom edge, a sliver of the picture under a panel looks like a bar, but is not pure ink.
-    if first + bottom >= len(plane) - 2 and (bottom - top < 3 or 0.06 < abs(ink) < 0.94):
+    if first + bottom >= len(plane) - 2 and (bottom - top < 2 or 0.06 < abs(ink) < 0.94):
         return None
     core = first + top + np.flatnonzero(across[top:bottom] >= ink - 0.15 * contrast)
     top, bottom = top + first, bottom + first
@@ -161,7 +161,9 @@ def _measure(plane: Image, y: int, x0: int, x1: int) -> Stroke | None:
         if right - left < max(_SHORTEST, 1.3 * (bottom - top)):
             continue
         outward = slice(left, None, -1), slice(right - 1, None)
-        (before, left_drop), (after, right_drop) = (_end(along[way], level) for way in outward)
+        (before, left_drop), (after, right_drop) = (
+            _end(along[way], level, (along - outside)[way] > 0.4 * contrast) for way in outward
+        )
         if min(left_drop, right_drop) < 1.3 * tolerance or max(left_drop, right_drop) < 0.6 * contrast:
             continue
         relief = [
@@ -185,9 +187,10 @@ def _run(on: np.ndarray, at: int) -> tuple[int, int]:
     return int(off[split - 1]) + 1 if split else 0, int(off[split]) if split < len(off) else len(on)
 
 
-def _end(outward: np.ndarray, level: float) -> tuple[float, float]:
+def _end(outward: np.ndarray, level: float, raised: np.ndarray) -> tuple[float, float]:
     """Return where ink has fallen halfway, from the inner side of its last pixel, and how far it falls."""
-    profile = outward[:6]
+    # In an enlarged picture the ink fades over several pixels, which still stand out from the sides.
+    profile = outward[: 6 + int(np.cumprod(raised[2:8]).sum())]
     drop = float(level - profile[1:].min(initial=level))
     if drop <= 0:  # Also at the picture's border, which may have cut the bar.
         return 0.0, 0.0
