@@ -12,7 +12,7 @@ from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.core.micrograph import Micrograph
 from napari_particlesize.core.particles import Particles
 
-PIXEL_UM = 6.0
+SIMULATED = Calibration(6000.0, 6000.0, "metadata", "simulated pulp")
 _PITCH = 0.4
 
 
@@ -62,7 +62,7 @@ class Suspension:
     free: bool = False
 
 
-def simulate_pulp(scene: Suspension = Suspension(), *, seed: int = 0) -> tuple[np.ndarray, Particles]:  # noqa: B008
+def simulate_pulp(scene: Suspension = Suspension(), *, seed: int = 0) -> tuple[np.ndarray, Particles]:
     """Return uint8 frames, and the truth with `kind`, `true_length_px` and `true_width_px`."""
     rng = np.random.default_rng(seed)
     y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in scene.shape), indexing="ij", sparse=True)
@@ -87,8 +87,7 @@ def simulate_pulp(scene: Suspension = Suspension(), *, seed: int = 0) -> tuple[n
 def pulp_sample() -> tuple[Micrograph, Particles]:
     """Return the stack under File > Open Sample, and its truth."""
     frames, truth = simulate_pulp(Suspension(frames=16, free=True, per_frame=24), seed=3)
-    size = 1000 * PIXEL_UM
-    return Micrograph(frames, calibration=Calibration(size, size, "metadata", "simulated")), truth
+    return Micrograph(frames, calibration=SIMULATED), truth
 
 
 def _add(

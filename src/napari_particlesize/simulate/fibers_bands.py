@@ -50,7 +50,7 @@ def coverage(outline: Any, shape: tuple[int, int]) -> np.ndarray:
     return np.bincount(y // _FINE * shape[1] + x // _FINE, minlength=np.prod(shape)).reshape(shape) / _FINE**2
 
 
-def simulate_bands(scene: Bands = Bands(), *, seed: int = 0) -> tuple[np.ndarray, Particles]:  # noqa: B008
+def simulate_bands(scene: Bands = Bands(), *, seed: int = 0) -> tuple[np.ndarray, Particles]:
     """Return uint8 frames, and the truth with `true_length_px` and `true_width_px`."""
     rng = np.random.default_rng(seed)
     y, x = np.meshgrid(*(np.linspace(0, 1, side) for side in scene.shape), indexing="ij", sparse=True)

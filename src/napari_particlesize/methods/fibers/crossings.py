@@ -24,7 +24,7 @@ End = tuple[int, int]
 
 
 class Part(NamedTuple):
-    """One fibre of a tangle, each pixel's position along it, and whether its course or its end is in doubt."""
+    """One fibre of a tangle, each pixel's position along it, and whether its course or end is in doubt."""
 
     pixels: Pixels
     position: Floats

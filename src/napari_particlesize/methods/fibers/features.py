@@ -14,6 +14,8 @@ from napari_particlesize.methods.fibers.pixels import Pixels, Points, principal_
 
 _FIRST_DEGREE = 6
 _HIGHEST_DEGREE = 10
+_PIXELS_A_DEGREE = 16
+"""With fewer, a polynomial can thread the pixels one by one, and is then of any length."""
 _ANGLES = 12
 _ZOOMS = 4
 _BANDWIDTH = 0.2
@@ -78,6 +80,7 @@ def _fitter(pixels: Pixels, points: Points, solid: Mask) -> Callable[[np.ndarray
     moments = _moments(pixels, local, weights, 2 * highest + 1)
 
     def fit(degrees: np.ndarray) -> _Backbones:
+        degrees = np.minimum(degrees, pixels.counts // _PIXELS_A_DEGREE).clip(1)
         angle, variance = np.zeros((2, len(pixels)))
         coefficients = np.zeros((degrees.max() + 1, len(pixels)))
         for degree in np.unique(degrees):

@@ -126,7 +126,7 @@ class Pixels:
 
     @cached_property
     def _lookup(self) -> tuple[Ints, np.ndarray, Ints]:
-        """Each pixel's place in all the boxes laid end to end, one more than its index there, and their starts."""
+        """With all boxes laid end to end: each pixel's place, each place's pixel from 1, and box starts."""
         left, top, columns, rows = self.boxes
         firsts = np.cumsum(columns * rows) - columns * rows
         places = self.each(firsts - top * columns - left) + self.y * self.each(columns) + self.x

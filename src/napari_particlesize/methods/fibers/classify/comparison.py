@@ -82,6 +82,19 @@ class Comparison:
             for score in self.scores
         )
 
+    def sheets(self) -> dict[str, pd.DataFrame]:
+        """Return the scores, all confusion matrices and the coefficients, as tables by title."""
+        table, answers = self.table(), [f"found_{name}" for name in self.classes]
+        confusions = {
+            (row.classifier, row.transform): pd.DataFrame(score.confusion, list(self.classes), answers)
+            for row, score in zip(table.itertuples(), self.scores, strict=True)
+        }
+        return {
+            "Scores": table,
+            "Confusion": pd.concat(confusions, names=["classifier", "transform", "true_class"]).reset_index(),
+            "Lasso": self.coefficients.rename_axis("Feature").reset_index(),
+        }
+
 
 def compare_classifiers(
     table: pd.DataFrame,
@@ -96,7 +109,7 @@ def compare_classifiers(
 ) -> Comparison:
     """Score by stratified folds, or on a `test` table and its labels.
 
-    Transforms, the SVM's grid and the Lasso's penalty are all fitted without the rows that they are scored on.
+    Transforms, the SVM's grid and the Lasso's penalty are fitted without the rows that they are scored on.
     """
     features = tuple(features or default_features(table))
     table, names, classes = examples(table, labels, features)

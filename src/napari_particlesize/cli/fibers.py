@@ -1,0 +1,77 @@
+"""`particlesize fibers`."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from napari_particlesize.cli.console import complain, progress_bar
+from napari_particlesize.cli.options import overridden, with_settings
+from napari_particlesize.core.errors import ParticleSizeError, explain
+from napari_particlesize.core.recipe import Recipe, read_recipe
+from napari_particlesize.core.settings.fibers import FiberSettings
+
+_SHARED = ("pixel_size", "override_metadata", "correction_factor", "channel", "group_by", "border_correction")
+
+
+@with_settings(only=[*_SHARED, *(f"fibers_{name}" for name in FiberSettings.model_fields)])
+def fibers(
+    *inputs: Path,
+    out: Path,
+    recipe: Path | None = None,
+    unit: str | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    sheet: str | None = None,
+    **settings: Any,
+) -> int:
+    """Measure and classify fibres, and write a result folder. The files together form the stack.
+
+    With no input, classify the particles that the result folder already holds, whatever found them.
+
+    Parameters
+    ----------
+    inputs
+        Frames, stacks or folders of them, or tables exported from a fibre analyser.
+    out
+        The result folder.
+    recipe
+        A recipe.toml with the settings. Options given here take precedence.
+    unit
+        The unit of a table's lengths and widths, where its headings have none.
+    decimal
+        The decimal mark, for tables in which 1,234 could mean either.
+    sheet
+        The sheet to read in a workbook with fibres on several.
+    """
+    from napari_particlesize.io.tables import TableOptions
+    from napari_particlesize.report.fibers import summary_lines
+    from napari_particlesize.workflow.fibers.classes import classifier_of, classify_folder
+    from napari_particlesize.workflow.fibers.run import run_fibers
+    from napari_particlesize.workflow.folder import is_result_folder, saved_recipe
+
+    try:
+        if not inputs and not is_result_folder(out):
+            raise ParticleSizeError("Name at least one image or folder: particlesize fibers INPUT --out DIR.")
+        start = read_recipe(recipe) if recipe else Recipe() if inputs else saved_recipe(out)
+        chosen = overridden(start, settings)
+        classifier_of(chosen.fibers)
+        if out.exists() and not out.is_dir():
+            raise ParticleSizeError(f"{out} is a file: name a folder for the results.")
+    except (ParticleSizeError, OSError) as error:
+        complain(explain(error))
+        return 2
+    with progress_bar() as progress:
+        if inputs:
+            options = TableOptions(unit=unit, decimal=decimal, sheet=sheet)
+            outcome = run_fibers(inputs, out, chosen, options=options, progress=progress)
+            samples, failures, notes = outcome.samples, outcome.failures, outcome.notes
+        else:
+            samples, failures, notes = classify_folder(out, chosen, progress=progress)
+    for sample in samples:
+        print(f"{sample.name}: {sample.summary.headline}")
+        for label, value in summary_lines(sample.population.table, chosen.fibers):
+            print(f"  {label:<46}{value}")
+    if samples:
+        print(f"The report is {out / 'report.html'}")
+    remarks = {note: i.result.name for s in samples for i in s.images[::-1] for note in i.result.notes}
+    for sentence in [*(f"{name}: {note}" for note, name in remarks.items()), *notes, *failures]:
+        complain(sentence)
+    return 1 if failures else 0

@@ -1,0 +1,103 @@
+"""Giving particles their classes: the user's label first, then the classifier's, else fines by length."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from napari_particlesize.core.calibration import length_nm
+from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.progress import Progress, silent, span
+from napari_particlesize.core.recipe import Recipe
+from napari_particlesize.core.result import Result
+from napari_particlesize.core.settings.fibers import FiberSettings
+from napari_particlesize.measure.table import measure
+from napari_particlesize.methods.fibers.classes import CLASS, FINES, NO_CLASS
+from napari_particlesize.workflow.fibers.labels import LABELS, Labels, object_keys, stored_labels
+from napari_particlesize.workflow.folder import Written, image_folder, read_entries, write_summary
+from napari_particlesize.workflow.store import OUTLINES, read_result, write_outlines
+
+if TYPE_CHECKING:
+    from napari_particlesize.methods.fibers.classify import Classifier
+
+
+def classifier_of(settings: FiberSettings) -> "Classifier | None":
+    from napari_particlesize.methods.fibers.classify import load_classifier
+
+    return load_classifier(settings.model) if settings.model else None
+
+
+def classified(
+    result: Result,
+    settings: FiberSettings = FiberSettings(),  # noqa: B008
+    classifier: "Classifier | None" = None,
+    *,
+    labels: Mapping[str, str] | None = None,
+    fines: str = FINES,
+) -> Result:
+    """Return a result with the columns of `NO_CLASS`. `labels`, by object key, add to those that it holds."""
+    rows = result.measured()
+    if not len(rows.particles):
+        return result
+    table = measure(rows) if classifier else rows.particles.table
+    given = stored_labels(rows) | dict(labels or {})
+    columns = class_columns(
+        table,
+        np.array([given.get(key, "") for key in object_keys(rows)], dtype=object),
+        np.where(are_fines(rows, settings), fines, ""),
+        classifier,
+        settings,
+    ).set_axis(rows.particles.ids)
+    whole = {
+        name: columns[name].reindex(result.particles.ids, fill_value=NO_CLASS[name]) for name in NO_CLASS
+    }
+    return replace(result, particles=result.particles.with_columns(**whole))
+
+
+def class_columns(
+    table: pd.DataFrame,
+    labels: np.ndarray,
+    by_length: np.ndarray,
+    classifier: "Classifier | None",
+    settings: FiberSettings,
+) -> pd.DataFrame:
+    """Return the columns of `NO_CLASS` for a measured table; `labels` and `by_length` are empty for none."""
+    names, probability = classifier.predict(table) if classifier else (by_length, np.full(len(table), np.nan))
+    own = labels != ""
+    source = np.select([own, names != ""], ["label", "model" if classifier else "length"], "")
+    probability = np.where(own, np.nan, probability)
+    values = np.where(own, labels, names), source, probability, probability < settings.unsure_below
+    return pd.DataFrame(dict(zip(NO_CLASS, values, strict=True)), table.index).astype({CLASS: str})
+
+
+def are_fines(result: Result, settings: FiberSettings) -> np.ndarray:
+    """Say which objects are whole and short. In a frame too small for a longer one, as in TEM, none is."""
+    particles, limit = result.particles, length_nm(settings.fines_length)
+    if result.calibration is None or "centre_length_px" not in particles.table:
+        return np.zeros(len(particles), bool)
+    has_room = result.method != "fibers" or max(result.shape) * result.calibration.nm > limit
+    short = particles["centre_length_px"] * result.calibration.nm < limit
+    return short & has_room & ~particles["border"] & ~particles["occluded"]
+
+
+def classify_folder(folder: Path | str, recipe: Recipe, *, progress: Progress = silent) -> Written:
+    """Apply the recipe's classifier and the folder's labels to a result folder of any method."""
+    folder = Path(folder)
+    classifier, labels = classifier_of(recipe.fibers), Labels(folder / LABELS)
+    entries = read_entries(folder, recipe.filters, progress=span(progress, 0, 0.2))
+    if not entries:
+        raise ParticleSizeError(f"{folder} is not a result folder: choose one that holds an images folder.")
+    tables = [entry.measured.table for entry in entries if entry.measured and len(entry.measured.table)]
+    for table in tables if classifier else ():  # It must suit every image before any is changed.
+        classifier.predict(table[:1])  # type: ignore[union-attr]
+    for done, entry in enumerate(entry for entry in entries if entry.measured):
+        progress(0.2 + 0.4 * done / len(entries), f"Classifying {entry.name}")
+        place = image_folder(folder, entry.name)
+        result = classified(
+            read_result(place), recipe.fibers, classifier, labels=labels.given, fines=labels.fines
+        )
+        write_outlines(result, place / OUTLINES)
+    return write_summary(folder, recipe, progress=span(progress, 0.6, 1))
