@@ -24,7 +24,8 @@ def blank_annotations(image: Image, boxes: Iterable[Box]) -> Image:
     blanked = image.copy()
     for window in windows:
         around = tuple(slice(max(0, side.start - _RING), side.stop + _RING) for side in window)
-        ys, xs = np.argwhere(~printed[around]).T
+        ring = np.argwhere(~printed[around])
+        ys, xs = ring[:, 0], ring[:, 1]
         if not len(ys):
             blanked[window] = np.median(image)
             continue
