@@ -24,13 +24,13 @@ def blank_annotations(image: Image, boxes: Iterable[Box]) -> Image:
     blanked = image.copy()
     for window in windows:
         around = tuple(slice(max(0, side.start - _RING), side.stop + _RING) for side in window)
-        ring = np.argwhere(~printed[around])
-        ys, xs = ring[:, 0], ring[:, 1]
+        ys, xs = np.nonzero(~printed[around])
         if not len(ys):
             blanked[window] = np.median(image)
             continue
         level, y_slope, x_slope = _plane(ys + around[0].start, xs + around[1].start, image[around][ys, xs])
-        y, x = np.indices(blanked[window].shape, sparse=True)
+        height, width = blanked[window].shape
+        y, x = np.ogrid[:height, :width]
         blanked[window] = level + y_slope * (y + window[0].start) + x_slope * (x + window[1].start)
     return blanked
 
