@@ -9,8 +9,8 @@ from napari_particlesize.simulate.samples import SAMPLES
 
 FOLDER = Path(__file__).resolve().parents[1] / "sample_data"
 
-for name, make in SAMPLES.items():
-    micrograph, truth = make()
+for name in ("spheres", "rods-and-cubes", "touching-dark-field"):
+    micrograph, truth = SAMPLES[name]()
     resolution = (1 / micrograph.calibration.x_nm, 1 / micrograph.calibration.y_nm)
     options = {"imagej": True, "resolution": resolution, "metadata": {"unit": "nm"}, "compression": "zlib"}
     tifffile.imwrite(FOLDER / f"{name}.tif", micrograph.data, **options)

@@ -90,3 +90,9 @@ def test_flag_follows_the_true_hidden_share():
 def test_no_rows_and_rows_without_an_outline():
     assert flags([], "border") == []
     assert flags([shapely.Polygon()], "border") == flags([shapely.Polygon()], "occluded") == [False]
+
+
+def test_packed_cubes_with_round_corners_are_not_occluded():
+    sites = range(40, 200, 40)
+    cubes = [shapely.box(x, y, x + 16, y + 16).buffer(12) for x in sites for y in sites]
+    assert not any(flags(cubes, "occluded"))

@@ -46,7 +46,7 @@ def test_seed_decides_everything():
     assert not np.array_equal(first, other)
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", ["spheres", "rods-and-cubes", "touching-dark-field"])
 def test_sample_files_show_the_samples(name):
     micrograph, _ = SAMPLES[name]()
     stored = tifffile.imread(Path(__file__).parents[2] / "sample_data" / f"{name}.tif")

@@ -42,7 +42,7 @@ DESCRIPTIONS = {
 }  # fmt: skip
 """Every descriptor, by its column's name without the unit."""
 
-_SUFFIXES = {"nm": "nm", "nm2": "nm²", "px": "px", "px2": "px²", "deg": "°"}
+_SUFFIXES = {"nm": "nm", "nm2": "nm²", "um": "µm", "px": "px", "px2": "px²", "deg": "°"}
 _ELONGATED = 1.4
 """The ratio of ellipse axes above which second moments fix the axis; a square has no such axis."""
 
@@ -63,7 +63,8 @@ def column_label(column: str) -> str:
 def describe(particles: Particles, calibration: Calibration | None) -> pd.DataFrame:
     """Return the descriptors of `DESCRIPTIONS` by id, in nanometres, or in pixels without a calibration.
 
-    A row with a caliper line and no outline has only a diameter and a length: those of the line.
+    A row with a caliper line and no outline has only a diameter and a length: those of the line. Where
+    a method gives only a size, in a column `ecd_px`, the row has only a diameter and an area.
     """
     unit, scale = ("nm" if calibration else "px"), _scale(calibration)
     area_px = shapely.area(particles.outlines)
@@ -79,6 +80,12 @@ def describe(particles: Particles, calibration: Calibration | None) -> pd.DataFr
     values["ecd_px"][ruled] = shapely.length(lines)
     for name in ("ecd", "length"):
         values[name][ruled] = shapely.length(shapely.transform(lines, lambda xy: xy * scale))
+
+    if "ecd_px" in particles.table:
+        given = ~solid & ~ruled
+        values["ecd_px"][given] = particles["ecd_px"][given]
+        values["ecd"][given] = values["ecd_px"][given] * np.sqrt(scale.prod())
+        values["area"][given] = np.pi / 4 * values["ecd"][given] ** 2
 
     sizes = ("length", "width", "feret_min", "feret_max", "ellipse_major", "ellipse_minor", "perimeter")
     columns = {
@@ -189,7 +196,7 @@ def ellipses(outlines: Outlines) -> tuple[Floats, Floats, Floats]:
     x0, y0, x1, y1 = x[:-1], y[:-1], x[1:], y[1:]
     cross = (x0 * y1 - x1 * y0) * (np.diff(ring) == 0)
 
-    def integral(values: Floats | float) -> Floats:
+    def integral(values: Floats | float) -> np.ndarray:
         return np.bincount(owner[:-1], cross * values, len(outlines))
 
     area = integral(0.5)

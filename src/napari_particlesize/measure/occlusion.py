@@ -2,6 +2,7 @@
 
 import numpy as np
 import shapely
+from scipy import ndimage
 
 from napari_particlesize.core.arrays import Floats, Image, Mask, Outlines
 from napari_particlesize.core.particles import Particles
@@ -100,7 +101,9 @@ def _cut_short(rings: Rings, contact: Mask, free: Mask) -> Mask:
     # A polygon's sides stray little from a circle, but they face other ways than its spokes.
     askew = np.angle(normals(rings.points) * np.conj(spokes))
     typical = np.sqrt((free * askew**2).sum(axis=1, keepdims=True) / free.sum(axis=1, keepdims=True).clip(1))
-    round_ = (free.mean(axis=1, keepdims=True) > 0.3) & (typical < 0.14) & (radius < 2.5 * rings.radius)
+    # The rounded corners of a cube among neighbours lie on a circle too, but form no long arc.
+    arc = ndimage.minimum_filter1d(free, int(0.3 * free.shape[1]), mode="wrap").any(axis=1, keepdims=True)
+    round_ = arc & (typical < 0.14) & (radius < 2.5 * rings.radius)
     return _stretches(contact, round_ & (missing > 0.7 + 0.12 * radius)) & (missing > 0.03 * radius)
 
 

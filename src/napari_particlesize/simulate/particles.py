@@ -54,7 +54,7 @@ def _draw(
         level = level + scene.shading * facing * (1 - 2 * depth / size).clip(0, 1)
 
     def binned(values: Floats) -> Floats:
-        return sum(values[i::fine, j::fine] for i in range(fine) for j in range(fine)) / fine**2
+        return np.mean([values[i::fine, j::fine] for i in range(fine) for j in range(fine)], axis=0)
 
     window = np.s_[y0:y1, x0:x1]
     if scene.mode == "sem":

@@ -172,7 +172,7 @@ def _edge_points(rings: Rings, ridge: Ridge, profiles: Profiles, fitted: Fit) ->
     # A polygon's sides cut inside the curve through its corners.
     chords = curvature * spacings(ridge.points) ** 2 / 12
     shift = fitted.edge + rounding.clip(-fitted.blur / 2, fitted.blur / 2) + chords
-    move = faired(ridge.points + normals(ridge.points) * shift) - rings.points
+    move = faired(faired(ridge.points + normals(ridge.points) * shift, stride=3)) - rings.points
     # Short stretches with no edge follow their ends, as far as there is room; long ones stay.
     outward = (move * np.conj(normals(rings.points))).real
     room = np.where(outward > 0, rings.gap / 2, rings.gap)

@@ -21,7 +21,7 @@ from napari_particlesize.measure.descriptors import ellipses
 Points = NDArray[np.complex128]
 
 _SMALLEST_RADIUS = 1.5
-_ALIKE = 0.2
+_ALIKE = 0.15
 _SPACING = 1.3
 _BATCH = 12_000
 _LOOKOUT = np.arange(0.0, 13.0)
@@ -131,10 +131,10 @@ def smooth(values: np.ndarray, stations: float) -> np.ndarray:
     return ndimage.correlate1d(values, _gaussian(stations), axis=1, mode="wrap")
 
 
-def faired(points: Points) -> Points:
+def faired(points: Points, *, stride: int = 1) -> Points:
     """Even out straight sides and arcs, and leave corners: only stations that face alike are averaged."""
     offsets = np.array([-9, -7, -5, -3, -2, -1, 0, 1, 2, 3, 5, 7, 9])
-    around = (np.arange(points.shape[1])[:, None] + offsets) % points.shape[1]
+    around = (np.arange(points.shape[1])[:, None] + stride * offsets) % points.shape[1]
     nearness = np.exp(-0.5 * (offsets / 7) ** 2).astype(np.float32)
     directions = normals(points).astype(np.complex64)
     for _ in range(2):
@@ -145,6 +145,8 @@ def faired(points: Points) -> Points:
     # On a line or an arc, a chord is square to the mean of the normals at its ends.
     between = directions[:, around] + directions[..., None]
     heights = ((points[:, around] - points[..., None]) * np.conj(between)).real / 2
+    # A parallel side on another lobe of the particle is not the same side.
+    weights = weights / (1 + (heights / spacings(points).mean(axis=1)[:, None, None].clip(0.1)) ** 4) ** 2
     return points + directions * (weights * heights).sum(axis=2) / weights.sum(axis=2)
 
 

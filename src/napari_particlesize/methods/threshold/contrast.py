@@ -52,7 +52,8 @@ def pyramid(image: Image) -> Iterator[tuple[int, Image]]:
         rows, columns = (side // 2 * 2 for side in image.shape)
         if min(rows, columns) < 48:
             return
-        image = sum(image[y:rows:2, x:columns:2] for y in (0, 1) for x in (0, 1)) / np.float32(4)
+        pairs = image[0:rows:2] + image[1:rows:2]
+        image = (pairs[:, 0:columns:2] + pairs[:, 1:columns:2]) / np.float32(4)
 
 
 def convexity(image: Image) -> float:
