@@ -19,8 +19,27 @@ from napari_particlesize.measure.statistics.population import measure_image, poo
 from napari_particlesize.measure.statistics.summary import Summary, summarise
 from napari_particlesize.measure.table import measure
 from napari_particlesize.workflow import analysis, edits
+from napari_particlesize.workflow.agglomerates import (
+    agglomerate_structure,
+    imaging_conditions,
+    train_agglomerate_ann,
+)
 from napari_particlesize.workflow.batch import run_batch
 from napari_particlesize.workflow.document import Document
+from napari_particlesize.workflow.fibers import (
+    analyze_fibers,
+    classified,
+    classify_folder,
+    compare_classifiers,
+    composition,
+    fiber_statistics,
+    import_table,
+    load_classifier,
+    next_to_label,
+    run_fibers,
+    save_classifier,
+    train_classifier,
+)
 from napari_particlesize.workflow.saving import save_into
 from napari_particlesize.workflow.store import OUTLINES, read_outlines
 
@@ -34,15 +53,30 @@ __all__ = [
     "Recipe",
     "Result",
     "Summary",
+    "agglomerate_structure",
     "analyze",
+    "analyze_fibers",
+    "classified",
+    "classify_folder",
+    "compare_classifiers",
+    "composition",
+    "fiber_statistics",
+    "imaging_conditions",
+    "import_table",
     "load",
+    "load_classifier",
     "measure",
+    "next_to_label",
     "open_image",
     "read_recipe",
     "run_batch",
+    "run_fibers",
     "save",
+    "save_classifier",
     "segment",
     "statistics",
+    "train_agglomerate_ann",
+    "train_classifier",
 ]
 
 Source = str | Path | np.ndarray | Micrograph

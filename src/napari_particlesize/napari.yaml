@@ -24,6 +24,18 @@ contributions:
     - id: napari-particlesize.touching_dark_field
       title: Touching particles in dark field
       python_name: napari_particlesize.plugin.samples:touching_dark_field
+    - id: napari-particlesize.agglomerates_sample
+      title: Agglomerates sample
+      python_name: napari_particlesize.plugin.samples:agglomerates
+    - id: napari-particlesize.agglomerates
+      title: Agglomerates
+      python_name: napari_particlesize.widgets.agglomerates_dock:AgglomeratesDock
+    - id: napari-particlesize.pulp
+      title: Pulp fibres
+      python_name: napari_particlesize.plugin.samples:pulp
+    - id: napari-particlesize.fibers
+      title: Fibres and classes
+      python_name: napari_particlesize.widgets.fibers_dock:FibersDock
     - id: napari-particlesize.find
       title: Find particles
       python_name: napari_particlesize.widgets.find_dock:FindDock
@@ -60,6 +72,8 @@ contributions:
   sample_data:
     - {command: napari-particlesize.spheres, key: spheres, display_name: Spheres}
     - {command: napari-particlesize.rods_and_cubes, key: rods-and-cubes, display_name: Rods and cubes}
+    - {command: napari-particlesize.agglomerates_sample, key: agglomerates, display_name: Agglomerates}
+    - {command: napari-particlesize.pulp, key: pulp, display_name: Pulp fibres}
     - command: napari-particlesize.touching_dark_field
       key: touching-dark-field
       display_name: Touching particles in dark field
@@ -67,6 +81,8 @@ contributions:
     - {command: napari-particlesize.find, display_name: Find particles}
     - {command: napari-particlesize.correct, display_name: SAM and corrections}
     - {command: napari-particlesize.results, display_name: Results}
+    - {command: napari-particlesize.agglomerates, display_name: Agglomerates}
+    - {command: napari-particlesize.fibers, display_name: Fibres and classes}
     - {command: napari-particlesize.batch, display_name: Batch and review}
     - {command: napari-particlesize.compare, display_name: Compare}
   menus:

@@ -162,3 +162,25 @@ def test_docks_fit_a_small_screen_and_may_be_closed(user, discs):
     user.viewer.window.remove_dock_widget(user.find)
     user.find.deleteLater()
     assert len(user.table) == 3
+
+
+def test_a_bar_with_an_illegible_label_needs_only_its_length(user, discs):
+    pixels = discs(THREE, (512, 512))
+    pixels[480:486, 30:130] = 255
+    user.open(pixels)
+    assert user.session.result.calibration is None
+    user.press("Measure bar")
+    user.settle()
+    user.type(user.find.image_panel.entry, "200 nm")
+    assert user.session.result.calibration.nm == pytest.approx(2, rel=0.01)
+
+
+def test_the_image_in_view_is_the_one_that_is_edited(user, discs):
+    user.open(discs(THREE), name="first.tif")
+    user.find_particles()
+    first = user.session
+    user.open(discs(THREE[:1]), name="second.tif")
+    assert not first.labels.layer.visible
+    user.viewer.layers.selection.active = first.image
+    assert len(user.table) == 3
+    assert [layer.name for layer in user.viewer.layers if layer.visible] == ["first", "first particles"]

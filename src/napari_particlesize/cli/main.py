@@ -14,7 +14,8 @@ _COMMANDS = {
     "analyze": "Size the particles in files or folders, and write a result folder.",
     "fibers": "Measure and classify fibres in a stack, or in an analyser's table.",
     "compare": "Compare samples, runs or manual measurements.",
-    "train": "Teach the detector from corrected images.",
+    "train": "Teach the detector from corrected images, or train the agglomerate networks.",
+    "weights": "Gather SAM's weights for a computer with no network.",
 }
 
 app = App(name="particlesize", result_action="return_value", suppress_keyboard_interrupt=False)

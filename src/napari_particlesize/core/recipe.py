@@ -22,7 +22,7 @@ from napari_particlesize.core.settings.shapes import ShapeSettings
 from napari_particlesize.core.settings.statistics import StatisticsSettings
 from napari_particlesize.core.settings.threshold import ThresholdSettings
 
-Method = Literal["auto", "supported", "sam-grid", "threshold", "agglomerate", "agglomerate-ann"]
+Method = Literal["auto", "supported", "sam-grid", "threshold", "binary-dog", "agglomerate", "agglomerate-ann"]
 S = TypeVar("S", bound=Settings)
 
 
@@ -76,14 +76,14 @@ def read_recipe(path: Path) -> Recipe:
         raise ParticleSizeError(f"{path} is not UTF-8 text: save it again with that encoding.") from error
     except (tomllib.TOMLDecodeError, ParticleSizeError) as error:
         raise ParticleSizeError(f"{path}: {error}") from error
-    for section, model in _models(recipe).items():
+    for section, model in models_of(recipe).items():
         recipe = _with_model(recipe, section, path.parent.resolve() / model)
     return recipe
 
 
 def write_recipe(recipe: Recipe, path: Path) -> None:
     """Write a recipe, and a copy of each taught model beside it."""
-    for section, model in _models(recipe).items():
+    for section, model in models_of(recipe).items():
         with replacing(path.with_name(model.name)) as scratch:
             scratch.write_bytes(model.read_bytes())
         recipe = _with_model(recipe, section, Path(model.name))
@@ -91,8 +91,10 @@ def write_recipe(recipe: Recipe, path: Path) -> None:
         scratch.write_text(tomli_w.dumps(recipe.model_dump(mode="json", exclude_none=True)), encoding="utf-8")
 
 
-def _models(recipe: Recipe) -> dict[str, Path]:
-    return {name: model for name in ("detector", "fibers") if (model := getattr(recipe, name).model)}
+def models_of(recipe: Recipe) -> dict[str, Path]:
+    """Return the model files that a recipe names, by section."""
+    sections = ("detector", "agglomerates", "fibers")
+    return {name: model for name in sections if (model := getattr(recipe, name).model)}
 
 
 def _with_model(recipe: Recipe, section: str, model: Path) -> Recipe:

@@ -9,17 +9,19 @@ from napari_particlesize.core.result import Result
 from napari_particlesize.core.settings.filters import Filters
 from napari_particlesize.measure.centre_lines import along_centre_lines
 from napari_particlesize.measure.descriptors import describe
+from napari_particlesize.measure.shells import describe_shells
 
 _NOT_SHOWN = ["outline", "caliper", "centre_line", "rejected", "role", "too_many_primaries"]
 
 
 def measure(result: Result, filters: Filters = Filters()) -> pd.DataFrame:  # noqa: B008
     """Return one row a particle, with the columns of `particles.csv`. No row is left out."""
+    shells = describe_shells(result.particles, result.calibration)
     result = result.measured()
     facts = result.particles.table
     sizes = describe(result.particles, result.calibration)
     rest = facts.drop(columns=[*_NOT_SHOWN, "frame", "x_px", "y_px", *sizes], errors="ignore")
-    sizes = along_centre_lines(pd.concat([sizes, rest], axis=1), result.calibration)
+    sizes = along_centre_lines(pd.concat([sizes, shells.reindex(facts.index), rest], axis=1), result.calibration)
     leading = pd.DataFrame(
         {
             "sample": result.sample,

@@ -50,10 +50,10 @@ class Prompter:
             return self._particles(self._each(members, view, progress))
         # A particle may be larger than the window, or too small for it.
         wider, seen = mask, window
-        while wider.cut and seen.side < max(self.image.shape):
+        while _is_lost(wider) and not prompt.box and seen.side < max(self.image.shape):
             seen = self._window(prompt.points, 4 * seen.side, progress, exactly=True)
-            if not (wider := self._answer(seen, prompt)).background:
-                mask = wider
+            if not _is_lost(wider := self._answer(seen, prompt)) and not wider.background:
+                mask, window = wider, seen
         small = np.sqrt(mask.outline.area) * INPUT / window.side < _SMALLEST_SEEN
         if (small or mask.background) and window.side > _SMALLEST_SIDE:
             closer = self._answer(
@@ -146,6 +146,11 @@ class Prompter:
             )
             self._detections[window.box] = shapely.transform(found.outlines, lambda xy: xy + window.box[:2])
         return self._detections[window.box]
+
+
+def _is_lost(mask: Mask) -> bool:
+    """Whether SAM ran out of the window, or guessed at noise as it does deep inside a large particle."""
+    return mask.cut or mask.score * mask.share < 0.5
 
 
 def _is_one_particle(box: Any, mask: Mask, near: Outlines, inside: Outlines) -> bool:

@@ -16,6 +16,14 @@ def sample(name: str) -> list[Any]:
     return [(labels, hidden, "labels"), (data, options | {"name": name}, kind)]
 
 
+def pulp() -> list[Any]:
+    from napari_particlesize.simulate.fibers import pulp_sample
+
+    data, options, kind = layer_data(pulp_sample()[0])
+    return [(data, options | {"name": "pulp"}, kind)]
+
+
+agglomerates = partial(sample, "agglomerates")
 spheres = partial(sample, "spheres")
 rods_and_cubes = partial(sample, "rods-and-cubes")
 touching_dark_field = partial(sample, "touching-dark-field")

@@ -43,6 +43,11 @@ def colour_by(table: pd.DataFrame, column: str) -> Colouring:
             f"{(low + high) / 2:.3g}": _SHADES[8],
             f"{high:.3g}": _SHADES[-1],
         }
+    elif column == "particle_class":
+        from napari_particlesize.report.fibers import UNLABELLED, class_colours
+
+        legend = class_colours(values.fillna(""))
+        colours = values.map(legend).fillna(legend.get(UNLABELLED, _NO_VALUE)).to_numpy()
     else:
         legend = {
             kind: _KINDS[index % len(_KINDS)] for index, kind in enumerate(sorted(values.dropna().unique()))

@@ -18,6 +18,7 @@ class Dock(QWidget):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__()
         self.workspace: Workspace = workspace_of(napari_viewer)
+        self.workspace.add_dock(self)
         self.jobs = Jobs(self)
         self.status = StatusBar(self.jobs)
         self.buttons: dict[str, QPushButton] = {}

@@ -23,9 +23,52 @@ METHOD_NAMES = {
     "auto": "Any particles",
     "supported": "Particles on a support",
     "threshold": "By brightness (threshold)",
+    "agglomerate": "Agglomerates: every primary",
+    "agglomerate-ann": "Agglomerates: up to five (ANN)",
+    "binary-dog": "Overlapping (binary DoG)",
     "sam-grid": "SAM grid (slow)",
 }
 _DOUBTFUL_BELOW = 0.8
+
+
+def find_particles(dock: Dock, *, all_frames: bool) -> None:
+    """Run the recipe's method on the current image, as one of the dock's jobs."""
+    workspace, session = dock.workspace, dock.workspace.session
+    session.require_pixels()
+    # A choice made from a click or two gives way to one made from the whole image.
+    model = workspace.edge_model(session, settled=True)
+    recipe = workspace.recipe.model_copy(update={"edge_model": model or "auto"})
+    frames = None if all_frames else [session.frame_index]
+    start = session.result
+    micrograph = replace(
+        session.micrograph,
+        calibration=analysis.corrected_by(start.calibration, 1 / start.correction_factor),
+    )
+    so_far: list[Any] = []
+
+    def partial(found: Particles) -> None:
+        if frames and session.is_open:
+            so_far.extend(found.outlines)
+            session.guides.show(found=so_far)
+
+    def done(found: Result) -> None:
+        if not session.is_open:
+            dock.status.say("The image was closed or changed, so its particles were dropped.")
+            return
+        session.found_with = recipe
+        session.document.apply(edits.adopt(session.result, found), by_hand=False)
+        workspace.remember_edge_model(session)
+        edge = f" Edge model: {found.edge_model}." if found.edge_model not in (None, "none") else ""
+        dock.status.say(f"Found {len(found.measured().particles):,} particles.{edge}")
+
+    dock.jobs.run(
+        "find",
+        lambda progress: analysis.analyze(
+            micrograph, recipe, frames=frames, start=start, progress=progress
+        ),
+        done,
+        partial=partial,
+    )
 
 
 class FindDock(Dock):
@@ -114,43 +157,8 @@ class FindDock(Dock):
         self._refresh()
 
     def find(self) -> None:
-        workspace, session = self.workspace, self.workspace.session
-        session.require_pixels()
-        # A choice made from a click or two gives way to one made from the whole image.
-        model = workspace.edge_model(session, settled=True)
-        recipe = workspace.recipe.model_copy(update={"edge_model": model or "auto"})
-        frames = None if self.all_frames.isChecked() else [session.frame_index]
-        start = session.result
-        micrograph = replace(
-            session.micrograph,
-            calibration=analysis.corrected_by(start.calibration, 1 / start.correction_factor),
-        )
-        so_far: list[Any] = []
-
-        def partial(found: Particles) -> None:
-            if frames and session.is_open:
-                so_far.extend(found.outlines)
-                session.guides.show(found=so_far)
-
-        def done(found: Result) -> None:
-            if not session.is_open:
-                self.status.say("The image was closed or changed, so its particles were dropped.")
-                return
-            session.found_with = recipe
-            session.document.apply(edits.adopt(session.result, found), by_hand=False)
-            workspace.remember_edge_model(session)
-            edge = f" Edge model: {found.edge_model}." if found.edge_model else ""
-            self.status.say(f"Found {len(found.particles):,} particles.{edge}")
-
-        self._searching = session
-        self.jobs.run(
-            "find",
-            lambda progress: analysis.analyze(
-                micrograph, recipe, frames=frames, start=start, progress=progress
-            ),
-            done,
-            partial=partial,
-        )
+        self._searching = self.workspace.session
+        find_particles(self, all_frames=self.all_frames.isChecked())
 
     def _refresh(self) -> None:
         session, recipe = self.workspace.current, self.workspace.recipe

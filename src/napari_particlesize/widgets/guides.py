@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 from napari.utils.colormaps.standardize_color import transform_color
 
+from napari_particlesize.core.prompt import Point
 from napari_particlesize.plugin.layers import placement
 
 if TYPE_CHECKING:
@@ -74,6 +75,12 @@ class Guides:
         self._layer.data = vectors
         if len(vectors):
             self._layer.edge_color = np.repeat(colours, [len(self._segments[kind]) for kind in kinds], axis=0)
+
+
+def bracket(start: Point, end: Point) -> Any:
+    """Return a line with a tick across each end."""
+    tick = np.array([start[1] - end[1], end[0] - start[0]]) / 8
+    return shapely.MultiLineString([[start, end], [start - tick, start + tick], [end - tick, end + tick]])
 
 
 def _segments(geometries: np.ndarray) -> np.ndarray:

@@ -11,10 +11,12 @@ from napari_particlesize.core.calibration import Calibration, length_nm
 from napari_particlesize.core.micrograph import Micrograph, ScaleBar
 from napari_particlesize.core.prompt import Point
 from napari_particlesize.core.result import Result
+from napari_particlesize.io.printed import unread_bar
 from napari_particlesize.io.scale import bar_calibration
 from napari_particlesize.plugin.reader import layer_data
 from napari_particlesize.plugin.results import source_of
 from napari_particlesize.widgets.dock import Dock
+from napari_particlesize.widgets.guides import bracket
 from napari_particlesize.widgets.jobs import FILES
 from napari_particlesize.widgets.parts import ask_file, column, row, text_label
 from napari_particlesize.widgets.session import Session
@@ -66,7 +68,9 @@ class ImagePanel(QWidget):
         self._workspace.jobs.busy_changed.connect(self._refresh)
         self._workspace.recipe_changed.connect(self._follow_correction)
         self._workspace.tools.bar_drawn.connect(self._bar_drawn)
+        self._workspace.tools.tool_changed.connect(self._end_bar)
         self._shown: Any = ()
+        self._factor = self._workspace.recipe.correction_factor
         self._refresh()
 
     def _refresh(self) -> None:
@@ -88,6 +92,8 @@ class ImagePanel(QWidget):
         self.title.setText(session.image.name)
         self.scale.setText(str(result.calibration or "No pixel size, so sizes are in pixels. Set one here:"))
         notes = [", ".join(result.acquisition.values()), *result.notes]
+        if result.correction_factor != 1:
+            notes.append(f"The pixel size includes a correction factor of {result.correction_factor:g}.")
         if session.source_is_missing:
             notes.append(
                 f"The image is no longer at {result.source}."
@@ -103,6 +109,18 @@ class ImagePanel(QWidget):
     def _measure_bar(self) -> None:
         self._workspace.tools.choose("Scale bar")
         self._dock.status.say("Drag from one end of the scale bar to the other.")
+        session = self._workspace.session
+
+        def offer(ends: tuple[Point, Point] | None) -> None:
+            if ends and session is self._workspace.current and self._bar is None:
+                session.guides.show(gesture=[bracket(*ends)])
+                self._bar_drawn(*ends)
+                self._dock.status.say(
+                    "Type the marked bar's length and press Enter, or drag along the right bar."
+                )
+
+        if session.micrograph.scale_bar is None:
+            self._dock.jobs.run("bar", lambda _: unread_bar(session.micrograph), offer, queue=FILES)
 
     def _bar_drawn(self, start: Point, end: Point) -> None:
         session = self._workspace.session
@@ -131,18 +149,17 @@ class ImagePanel(QWidget):
             bar = ScaleBar(*self._bar[1:], text, nm)
             session.micrograph = replace(session.micrograph, scale_bar=bar)
             calibration = bar_calibration(bar)
-            self._workspace.tools.clear()
+            self._workspace.tools.choose("Select")
         session.document.apply(edits.recalibrate(session.result, calibration))
         self._end_bar()
         self._dock.status.say("")
 
     def _follow_correction(self) -> None:
         session, factor = self._workspace.current, self._workspace.recipe.correction_factor
-        if session and factor != session.result.correction_factor:
+        changed, self._factor = factor != self._factor, factor
+        if session and changed:
             calibration = corrected_by(session.result.calibration, factor / session.result.correction_factor)
-            session.document.apply(
-                Edit(fields={"calibration": calibration, "correction_factor": factor}), by_hand=False
-            )
+            session.document.apply(Edit(fields={"calibration": calibration, "correction_factor": factor}))
 
     def _restore(self) -> None:
         session = self._workspace.session

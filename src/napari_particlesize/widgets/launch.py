@@ -18,6 +18,8 @@ MAIN_DOCKS = {
     "Results": "results_dock:ResultsDock",
 }
 MORE_DOCKS = {
+    "Fibres": "fibers_dock:FibersDock",
+    "Agglomerates": "agglomerates_dock:AgglomeratesDock",
     "Compare": "compare_dock:CompareDock",
 }
 

@@ -17,7 +17,7 @@ from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
 from napari_particlesize.io.printed import read_printed
 from napari_particlesize.plugin.layers import micrograph_of, placement
-from napari_particlesize.widgets.guides import Guides
+from napari_particlesize.widgets.guides import Guides, bracket
 from napari_particlesize.widgets.labels_view import LabelsView
 from napari_particlesize.widgets.regions_view import RegionsView
 from napari_particlesize.workflow import analysis, edits
@@ -194,7 +194,7 @@ class Session(QObject):
                     for r in self.result.regions
                     if (r.role, r.frame) == ("support", self.frame_index)
                 ],
-                scale_bar=[_bracket(bar.start, bar.end)] if bar and from_bar else [],
+                scale_bar=[bracket(bar.start, bar.end)] if bar and from_bar else [],
             )
 
     def _show_calibration(self) -> None:
@@ -221,9 +221,3 @@ class Session(QObject):
             for name, value in placement(self.image).items():
                 if value is not None:
                     setattr(layer, name, value)
-
-
-def _bracket(start: Point, end: Point) -> Any:
-    """Return a line with a tick across each end."""
-    tick = np.array([start[1] - end[1], end[0] - start[0]]) / 8
-    return shapely.MultiLineString([[start, end], [start - tick, start + tick], [end - tick, end + tick]])

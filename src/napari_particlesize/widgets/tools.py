@@ -154,7 +154,7 @@ class Tools(QObject):
         free = (
             viewer.dims.ndisplay == 2 and not self._panning and (active is None or active.mode == "pan_zoom")
         )
-        return self._workspace.current if free else None
+        return self._workspace.current if free and self._workspace.docks else None
 
     def _hover(self, viewer: Any, event: Any) -> None:
         if (session := self._ours()) is None:

@@ -35,6 +35,7 @@ class Workspace(QObject):
         self.jobs = Jobs(self)
         self._opening: Any = None
         self._introduced = False
+        self.docks = 0
         self._folder: Path | None = None
         self._edge_models: dict[Path, EdgeModel] = {}
         self.tools = Tools(self)
@@ -57,6 +58,25 @@ class Workspace(QObject):
                 "The image is still opening: try again." if waiting else "Open an image first."
             )
         return self.current
+
+    def add_dock(self, dock: QObject) -> None:
+        """Images are opened, and the mouse is ours, only while some dock exists."""
+        self.docks += 1
+        dock.destroyed.connect(self._dock_gone)
+        self._schedule()
+
+    def _dock_gone(self) -> None:
+        self.docks -= 1
+
+    def uncover(self, session: Session) -> None:
+        """Hide other images and their overlays where they would show in place of this one."""
+        layers = self.viewer.layers
+        above = [layer for layer in layers[layers.index(session.image) + 1 :] if isinstance(layer, Image)]
+        others = [layer for other in self.sessions if other is not session for layer in other.overlays]
+        for layer in [] if self.viewer.canvas.grid.enabled else [*above, *others]:
+            layer.visible = False
+        for layer in (session.image, *session.overlays):
+            layer.visible = layer.visible or bool(above or others)
 
     def set_recipe(self, recipe: Recipe) -> None:
         if recipe != self.recipe:
@@ -103,7 +123,7 @@ class Workspace(QObject):
         self.layers_changed.emit()
         layer = self._wanted_image()
         session = next((s for s in self.sessions if s.image is layer), None)
-        if session is not None or layer is None:
+        if session is not None or layer is None or not self.docks:
             self.jobs.cancel("open")
             self._opening = None
             self._set_current(session)
@@ -169,6 +189,8 @@ class Workspace(QObject):
     def _set_current(self, session: Session | None) -> None:
         if session is not self.current:
             self.current = session
+            if session and self.docks and (session.overlays or len(self.sessions) > 1):
+                self.uncover(session)
             self.changed.emit()
             self.selection_changed.emit()
 

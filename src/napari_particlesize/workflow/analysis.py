@@ -30,12 +30,14 @@ METHODS: dict[str, tuple[str, tuple[str, ...]]] = {
     "supported": ("napari_particlesize.methods.supported", ("detector",)),
     "sam-grid": ("napari_particlesize.methods.sam_grid", ("sam_grid", "sam")),
     "threshold": ("napari_particlesize.methods.threshold", ("threshold",)),
+    "binary-dog": ("napari_particlesize.methods.binary_dog", ("binary_dog",)),
     "agglomerate": ("napari_particlesize.methods.agglomerates.primaries", ()),
     "agglomerate-ann": ("napari_particlesize.methods.agglomerates.ann", ("agglomerates",)),
 }
 """Each method's module, imported on use, and the recipe's sections that its `detect` takes.
 
 A module also has `DETECTION_LIMIT_PX`, and sets `WHOLE_OUTLINES` if its outlines need no refining.
+Such a module may still follow the edge model, with a `refine` of its own.
 """
 
 _HIDDEN_BY_LETTERING = 0.02
@@ -131,7 +133,12 @@ def analyze(
             found = _detect(image, micrograph, recipe, span(step, 0, 0.85))
         if model is None and len(found):
             model = edges.choose_edge_model([edges.edge_evidence(image, found)])
-        found = edges.refine(image, found, model or "none", progress=span(step, 0.85, 1))
+        refine = getattr(method, "refine", edges.refine)
+        found = refine(image, found, model or "none", progress=span(step, 0.85, 0.92))
+        if recipe.core_shell.enabled:
+            from napari_particlesize.methods.core_shell import with_cores
+
+            found = with_cores(image, found, recipe.core_shell, progress=span(step, 0.92, 1))
         found = with_facts(image, found, micrograph.annotations, whole=_gives_whole_outlines(recipe))
         parts.append(found.with_columns(frame=frame))
         if recipe.method == "supported":
@@ -161,6 +168,9 @@ def with_facts(
 
     A method that recovers `whole` outlines has said itself which are too hidden to trust.
     """
+    if (cores := particles["role"] == "core").any():
+        shells = with_facts(image, particles.where(~cores), annotations, neighbours=neighbours, whole=whole)
+        return Particles(Particles.concat([shells, particles.where(cores)]).table.loc[particles.ids])
     flagged = occlusion.flag(particles, image.shape, image=image, neighbours=neighbours)
     occluded = particles["occluded"] if whole else flagged["occluded"]
     hidden = _share_under(annotations, flagged, margin=1) > _HIDDEN_BY_LETTERING
@@ -177,7 +187,7 @@ def _gives_whole_outlines(recipe: Recipe) -> bool:
 
 def _set_edge_model(recipe: Recipe) -> EdgeModel | None:
     """Return the edge model, unless the images have to decide it."""
-    if _gives_whole_outlines(recipe):
+    if _gives_whole_outlines(recipe) and not hasattr(_method(recipe), "refine"):
         return "none"
     return None if recipe.edge_model == "auto" else recipe.edge_model
 
