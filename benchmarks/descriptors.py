@@ -32,9 +32,8 @@ def compare(count, side):
         describe(Particles.from_outlines(truth.outlines, mean_intensity=intensities), None)
 
     ours, theirs = cpu_seconds(measure), cpu_seconds(lambda: regionprops_table(labels, image, PROPERTIES))
-    print(
-        f"{len(truth):6} outlines: {ours:.2f} s, regionprops_table {theirs:.2f} s: {theirs / ours:.1f}× as fast"
-    )
+    times = f"{ours:.2f} s, regionprops_table {theirs:.2f} s"
+    print(f"{len(truth):6} outlines: {times}: {theirs / ours:.1f}× as fast")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import numpy as np
 from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.core.micrograph import Micrograph
 from napari_particlesize.core.particles import Particles
+from napari_particlesize.simulate.agglomerates.images import sample as agglomerates_sample
 from napari_particlesize.simulate.particles import Scene, simulate
 
 
@@ -67,5 +68,5 @@ _SCENES = {
 
 SAMPLES: dict[str, Callable[[], tuple[Micrograph, Particles]]] = {
     name: partial(_sample, scene, pixel_nm) for name, (scene, pixel_nm) in _SCENES.items()
-}
+} | {"agglomerates": agglomerates_sample}
 """Functions that return a calibrated image and its exact outlines, by name."""

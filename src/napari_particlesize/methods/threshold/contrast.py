@@ -53,7 +53,7 @@ def pyramid(image: Image) -> Iterator[tuple[int, Image]]:
         if min(rows, columns) < 48:
             return
         pairs = image[0:rows:2] + image[1:rows:2]
-        image = (pairs[:, 0:columns:2] + pairs[:, 1:columns:2]) / np.float32(4)
+        image = np.asarray((pairs[:, 0:columns:2] + pairs[:, 1:columns:2]) / 4, np.float32)
 
 
 def convexity(image: Image) -> float:
