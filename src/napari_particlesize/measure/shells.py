@@ -1,0 +1,38 @@
+"""The sizes of cores and shells, from the outlines as they are now."""
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from napari_particlesize.core.calibration import Calibration
+from napari_particlesize.core.particles import Particles
+
+
+def describe_shells(particles: Particles, calibration: Calibration | None) -> pd.DataFrame:
+    """Return columns by id for the particles that have been searched for cores; none if no search was made.
+
+    `cores` counts them. The sizes are those of particles with exactly one: its equivalent diameter, the
+    distance between the centroids, and the shell's area over the mean of the two convex perimeters. That is
+    the true thickness of an even shell on any convex core, and the difference of the radii for circles.
+    """
+    if "interior" not in particles.table:
+        return pd.DataFrame(index=particles.table.index)
+    unit, scale = ("nm", [calibration.x_nm, calibration.y_nm]) if calibration else ("px", [1.0, 1.0])
+    children = particles.table[particles["role"] == "core"]
+    known = (particles.table["interior"] == "solid").to_numpy() | np.isin(particles.ids, children["parent"])
+    children = children[~children["rejected"] & children["parent"].isin(particles.ids)]
+    counts = children["parent"].value_counts().reindex(particles.ids, fill_value=0).where(known)
+    single = children.drop_duplicates("parent", keep=False)
+    core, shell = (
+        shapely.transform(outlines.to_numpy(), lambda xy: xy * scale)
+        for outlines in (single["outline"], particles.table.loc[single["parent"], "outline"])
+    )
+    perimeter = (shapely.length(shapely.convex_hull(core)) + shapely.length(shapely.convex_hull(shell))) / 2
+    sizes = {
+        f"core_ecd_{unit}": np.sqrt(4 / np.pi * shapely.area(core)),
+        f"shell_thickness_{unit}": (shapely.area(shell) - shapely.area(core)) / perimeter,
+        f"core_offset_{unit}": shapely.distance(shapely.centroid(core), shapely.centroid(shell)),
+    }
+    table = pd.DataFrame(sizes, index=single["parent"].to_numpy()).reindex(particles.table.index)
+    table.insert(0, "cores", counts.to_numpy(float))
+    return table
