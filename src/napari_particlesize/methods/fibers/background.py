@@ -1,6 +1,6 @@
 """The light that a frame would show without its objects (the paper's Eqs. 4 and 5)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -19,6 +19,8 @@ MOST_FRAMES = 49
 _MOST_BYTES = 400e6
 _CELLS = 112
 _DEGREE = 4
+_THOROUGH, _QUICK = (0, 0, 0, 6, 4, 4, 3, 2, 2, 1.5), (0, 0, 4, 3)
+"""For each round of fitting, the reach of a local mean in cells, or 0 for the polynomial."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +39,7 @@ class Lighting:
         # What is left after the median is a flash that flickers, or a lamp that drifts.
         if self.median is None:
             return smooth_background(frame, self.sign)
-        return self.median + smooth_background(frame - self.median, self.sign, rounds=2)
+        return self.median + smooth_background(frame - self.median, self.sign, reaches=_QUICK)
 
 
 def survey(
@@ -63,11 +65,11 @@ def survey(
     return replace(lighting, full=full or 1.0)
 
 
-def smooth_background(image: Image, sign: int, *, rounds: int = 4) -> Image:
+def smooth_background(image: Image, sign: int, *, reaches: Sequence[float] = _THOROUGH) -> Image:
     """Return a smooth surface through what lies between the objects; with a `sign` of 0, of either kind."""
     step = max(2, round(max(image.shape) / _CELLS))
     cells = _resized(image, [max(1, side // step) for side in image.shape], PIL.Image.Resampling.BOX)
-    return _resized(_surface(cells, sign, rounds), image.shape, PIL.Image.Resampling.BILINEAR)
+    return _resized(_surface(cells, sign, reaches), image.shape, PIL.Image.Resampling.BILINEAR)
 
 
 def spread(values: np.ndarray) -> float:
@@ -76,26 +78,29 @@ def spread(values: np.ndarray) -> float:
     return float(middle - low) / 1.63
 
 
-def _surface(cells: Image, sign: int, rounds: int) -> Floats:
+def _surface(cells: Image, sign: int, reaches: Sequence[float]) -> Floats:
     """A polynomial bridges wide objects, and a local mean of its residual follows the lamp."""
     terms, level = _terms(cells.shape), float(np.median(cells))
     values, clear = cells.astype(np.float64) - level, np.ones(cells.shape, bool)
-    grain = 1.05 * np.median(abs(np.diff(values.ravel(), prepend=0)))
-    for turn in range(2 * rounds):
-        if turn < rounds:
+    grain = 0.6 * np.median(abs(np.diff(np.pad(values.ravel(), 1), 2)))
+    padded = np.pad(values, 1, "reflect", reflect_type="odd")
+    bend = ndimage.maximum_filter(abs(padded - ndimage.uniform_filter(padded, 3))[1:-1, 1:-1], 3)
+    plane = bend <= max(3 * grain, 0.02 * bend.max())
+    for reach in reaches:
+        if not reach:
             used = terms[clear.ravel()]
             fit = np.linalg.solve(used.T @ used + 1e-6 * np.eye(terms.shape[1]), used.T @ values[clear])
             surface = (terms @ fit).reshape(cells.shape)
         else:
-            near, weight = ndimage.gaussian_filter(
-                np.array([(values - surface) * clear, clear]), 4, axes=(1, 2), mode="constant", radius=10
-            )
+            both = np.array([(values - surface) * clear, clear])
+            near, weight = ndimage.gaussian_filter(both, reach, axes=(1, 2), mode="constant", truncate=2.5)
             surface += near / (weight + 0.01)
         depth = sign * (surface - values) if sign else abs(surface - values)
         noise = 1.48 * np.median(abs(depth)[clear])
         clear = (depth <= 2.5 * noise) & (depth >= -8 * noise)
         # An object has an edge. What the background reaches without a step is the lamp, however dark.
-        calm = ndimage.morphological_gradient(surface - values, 3) <= max(5 * grain, 0.05 * depth.max())
+        calm = ndimage.morphological_gradient(surface - values, 3) <= max(5 * grain, 0.025 * depth.max())
+        calm |= plane
         parts, count = ndimage.label(calm)
         reached = calm & (np.bincount(parts.ravel(), clear.ravel(), count + 1) > 20)[parts]
         clear = reached if reached.mean() > 0.25 else clear | reached
@@ -125,17 +130,16 @@ def _polarity(held: np.ndarray, moving: bool) -> int:
 def _median(held: np.ndarray, sign: int) -> Image:
     """Return the median frame, less any object that by chance covers a pixel in most frames."""
     held -= np.array([np.median((frame - held[0])[::4, ::4]) for frame in held])[:, None, None]
-    noise = 1.48 * float(np.median(abs(held[0] - held[-1])[::3, ::3]))
     held.sort(axis=0)
     median = (held[len(held) // 2] + held[(len(held) - 1) // 2]) / 2
-    clearest = held[-1 if sign > 0 else 0]
     smooth = smooth_background(median, sign)
-    dark = sign * (smooth - median) > 2 * noise
-    # Dirt is in every frame, and stays. A ghost is absent from some frame, at least in part.
-    ghost = dark & (sign * (clearest - median) > 4 * noise)
-    patches, count = ndimage.label(dark)
-    shares = np.bincount(patches[ghost], minlength=count + 1) / np.bincount(patches.ravel()).clip(1)
-    return np.where(shares[patches] > 0.4, smooth, median)
+    depth, least = (sign * (smooth - frame) for frame in (median, held[-1 if sign > 0 else 0]))
+    blurred = ndimage.uniform_filter(depth, 3)
+    patches, _ = ndimage.label(blurred > 3 * spread(blurred[::3, ::3]))
+    # Dirt is as deep in the clearest frame, and stays. A ghost is mostly gone there.
+    left = np.bincount(patches.ravel(), (least - np.median(least[::3, ::3])).ravel())
+    ghosts = left < 0.6 * np.bincount(patches.ravel(), depth.ravel())
+    return np.where(ghosts[patches] & (patches > 0), smooth, median)
 
 
 def median_3x3(image: Image) -> Image:

@@ -10,12 +10,13 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 from scipy.linalg import solveh_banded
-from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.csgraph import connected_components, dijkstra
 
 from napari_particlesize.core.arrays import Floats, Ints, Mask
 from napari_particlesize.methods.fibers.pixels import Pixels, Points, places_in_runs, principal_axes
 
-_STEPS = [(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)]
+_STEPS = [(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1), (-1, 1), (1, -1)]
+_SMALLEST_PIECE = 25
 _SMOOTHING = 6.0
 """The penalty on third differences, which leaves arcs their radius. It smooths over about 0.7 widths."""
 
@@ -59,17 +60,31 @@ def positions_along(pixels: Pixels) -> Floats:
     bent = pixels.sums(pixels.body) < 0.8 * 12 * np.sqrt(along * across)
     if bent.any():
         among = np.flatnonzero(pixels.each(bent))
-        neighbours = pixels.neighbours(among, _STEPS)
-        # A missing neighbour becomes a loop, which spares sorting the edges out.
-        neighbours = np.where(neighbours < 0, among[:, None], neighbours).astype(np.int32)
-        rows = np.append(0, np.cumsum(pixels.each(bent) * np.int32(len(_STEPS)), dtype=np.int32))
-        costs = np.tile(np.hypot(*np.transpose(_STEPS)), len(among))
-        graph = sparse.csr_array((costs, neighbours.ravel(), rows), shape=(len(position),) * 2)
+        graph = _graph(pixels, pixels.each(bent), _STEPS)
         for _ in range(2):  # The farthest pixel from anywhere is an end.
             ends = pixels.greatest(np.where(pixels.body, position, -np.inf))[bent]
             distance = dijkstra(graph, indices=ends, min_only=True)[among]
             position[among] = np.where(np.isfinite(distance), distance, 0)
     return position
+
+
+def in_pieces(pixels: Pixels, among: Mask) -> Mask:
+    """Say which of some objects have two or more bodies, which only their blur holds together."""
+    solid = pixels.body & pixels.each(among)
+    _, piece = connected_components(_graph(pixels, solid, _STEPS[::2]), directed=False)
+    sizes = np.bincount(piece)[piece]
+    return pixels.sums((sizes >= _SMALLEST_PIECE) / sizes) > 1.5
+
+
+def _graph(pixels: Pixels, nodes: Mask, steps: list[tuple[int, int]]) -> sparse.csr_array:
+    """Return the distances between neighbours among some pixels."""
+    among = np.flatnonzero(nodes)
+    neighbours = pixels.neighbours(among, steps)
+    # A missing neighbour becomes a loop, which spares sorting the edges out.
+    neighbours = np.where(np.append(nodes, False)[neighbours], neighbours, among[:, None]).astype(np.int32)
+    rows = np.append(0, np.cumsum(nodes) * len(steps)).astype(np.int32)
+    costs = np.tile(np.hypot(*np.transpose(steps)), len(among))
+    return sparse.csr_array((costs, neighbours.ravel(), rows), shape=(len(nodes),) * 2)
 
 
 def fit_stations(pixels: Pixels, position: Floats) -> tuple[Stations, Mask]:

@@ -13,6 +13,8 @@ from napari_particlesize.core.arrays import Floats, Mask
 from napari_particlesize.methods.fibers.pixels import Pixels, Points
 
 _AROUND = np.ones((3, 3), np.uint8)
+_BEYOND_BLUR = [(4, 0), (-4, 0), (0, 4), (0, -4), (3, 3), (-3, 3), (3, -3), (-3, -3)]
+_PALEST, _FEWEST_PALE = 0.1, 60
 _MOST_ARMS = 8
 _MOST_FIBRES = 60
 _LOOSE_END = np.radians(45) ** 2
@@ -31,9 +33,18 @@ class Part(NamedTuple):
     doubtful: bool
 
 
-def separate(tangle: Pixels) -> list[Part] | None:
-    """Return the fibres that one object is made of, or None if it is too tangled to tell."""
-    mask = tangle.crop(0, tangle.body)
+def pale_levels(pixels: Pixels) -> Floats:
+    """Return a density that outlines a pale fibre lying across a dark one, or NaN for objects with none."""
+    floor = np.maximum(_PALEST, 2 * np.minimum.reduceat(pixels.density, pixels.starts))
+    pale = np.flatnonzero(~pixels.body & (pixels.density > pixels.each(floor)))
+    pale = pale[~np.append(pixels.body, False)[pixels.neighbours(pale, _BEYOND_BLUR)].any(axis=1)]
+    count, total = (np.bincount(pixels.owner[pale], w, len(pixels)) for w in (None, pixels.density[pale]))
+    return np.where(count >= _FEWEST_PALE, 0.6 * total / count.clip(1), np.nan)
+
+
+def separate(tangle: Pixels, level: float) -> list[Part] | None:
+    """Return the fibres that one object shows above a density, or None if it is too tangled to tell."""
+    mask = tangle.crop(0, tangle.density > level)
     holes, _ = ndimage.label(~mask)
     mask |= (np.bincount(holes.ravel()) < 12)[holes]
     corner = complex(tangle.boxes[0][0], tangle.boxes[1][0])
@@ -57,7 +68,7 @@ def separate(tangle: Pixels) -> list[Part] | None:
     unsure = [
         bool(used & doubts) or all((b, e) in links for b in used for e in (0, -1)) for _, used in chains
     ]
-    return _parts(tangle, [path + corner for path, _ in chains], radii, unsure) or None
+    return _parts(tangle, [path + corner for path, _ in chains], radii, unsure, level) or None
 
 
 def _graph(skeleton: Mask, width: float) -> tuple[dict[int, Points], list[list[End]]]:
@@ -166,7 +177,9 @@ def _chains(
             yield ndimage.gaussian_filter1d(path, 4, mode="nearest"), used
 
 
-def _parts(tangle: Pixels, paths: list[Points], radii: list[float], unsure: list[bool]) -> list[Part]:
+def _parts(
+    tangle: Pixels, paths: list[Points], radii: list[float], unsure: list[bool], level: float
+) -> list[Part]:
     """Share out the pixels. Where fibres overlap, each keeps the density that it has elsewhere."""
     found = [KDTree(_xy(path)).query(_xy(tangle.points)) for path in paths]
     outside = np.array([distance - radius for (distance, _), radius in zip(found, radii, strict=True)])
@@ -185,8 +198,8 @@ def _parts(tangle: Pixels, paths: list[Points], radii: list[float], unsure: list
         path = paths[index]
         heading = np.exp(1j * np.angle(np.gradient(path))) if len(path) > 1 else np.ones(1)
         position = place[own] / 2 + ((part.points - path[place[own]]) * heading[place[own]].conj()).real
-        # Much paler than the whole, it was only partly in the skeleton.
-        pale = part.mean_density[0] < 0.4 * tangle.mean_density[0]
+        # This near the level, it was only partly in the skeleton.
+        pale = part.mean_density[0] < 1.15 * level
         parts.append(Part(part, position, unsure[index] or bool(pale)))
     return parts
 

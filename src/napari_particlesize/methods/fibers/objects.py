@@ -7,14 +7,15 @@ import shapely
 
 from napari_particlesize.core.arrays import Floats, Ints, Outlines
 from napari_particlesize.core.raster import trace_field
-from napari_particlesize.methods.fibers.centre_line import Stations, fit_stations, positions_along
-from napari_particlesize.methods.fibers.crossings import separate
+from napari_particlesize.methods.fibers.centre_line import Stations, fit_stations, in_pieces, positions_along
+from napari_particlesize.methods.fibers.crossings import pale_levels, separate
 from napari_particlesize.methods.fibers.features import paper_features
-from napari_particlesize.methods.fibers.pixels import Pixels
+from napari_particlesize.methods.fibers.pixels import BODY, Pixels
 from napari_particlesize.methods.fibers.profiles import count_kinks, lengths, measure_widths, with_tips
 
 Columns = dict[str, Any]
 _SMALLEST_TANGLE = 120
+_DARK = 0.3
 
 
 def measure_objects(pixels: Pixels, shape: tuple[int, int], stretch: float) -> tuple[Pixels, Ints, Columns]:
@@ -23,8 +24,16 @@ def measure_objects(pixels: Pixels, shape: tuple[int, int], stretch: float) -> t
     Return the final objects, the index of the one that each came from, and their columns.
     """
     columns, suspect = centre_line_columns(pixels, positions_along(pixels), shape, stretch)
-    suspect &= pixels.sums(pixels.body) >= _SMALLEST_TANGLE
-    tangles = {index: separate(pixels.one(index)) for index in np.flatnonzero(suspect)}
+    large = pixels.sums(pixels.body) >= _SMALLEST_TANGLE
+    # A pale ribbon may fade out and come back; a dark object with a gap is two.
+    suspect = (suspect & large) | in_pieces(pixels, large & (pixels.mean_density > _DARK))
+    levels = BODY * pixels.mean_density
+    tangles = {index: separate(pixels.one(index), levels[index]) for index in np.flatnonzero(suspect)}
+    for index in np.flatnonzero((pale := pale_levels(pixels)) < levels):
+        # Fibrils look like this too, but do not come apart into whole fibres.
+        found = separate(pixels.one(index), pale[index]) or []
+        if sum(not part.doubtful for part in found) > max(1, len(tangles.get(index) or ())):
+            tangles[index] = found
     whole = np.array([tangles.get(index) is None for index in range(len(pixels))])
     columns = {
         name: values[whole] for name, values in (columns | {"crossing": suspect, "occluded": suspect}).items()

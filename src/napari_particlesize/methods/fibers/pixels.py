@@ -14,8 +14,9 @@ from napari_particlesize.core.arrays import Floats, Ints, Mask
 Points = NDArray[np.complex128]
 """Positions in pixels, as x + iy."""
 
-_BODY = 0.35
-_PAD = 2
+BODY = 0.35
+"""The share of its mean density above which an object is itself, and not its blur or its fibrils."""
+_PAD = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +71,7 @@ class Pixels:
 
     @cached_property
     def body(self) -> Mask:
-        """Which pixels are the object itself, and not its blur or its halo of fibrils."""
-        return self.density > self.each(_BODY * self.mean_density)
+        return self.density > self.each(BODY * self.mean_density)
 
     def each(self, values: np.ndarray) -> np.ndarray:
         """Repeat each object's value for its pixels."""

@@ -16,6 +16,7 @@ _ALONG = np.linspace(-1, 1.5, 26)
 _FOLDED = np.linspace(0, 0.8, 13)
 """Where profiles are compared with models, in widths at half contrast from the centre."""
 _MOST_PROFILES = 48
+_NOISE_MISFIT = 2e-5
 
 
 class Widths(NamedTuple):
@@ -52,7 +53,7 @@ def measure_widths(pixels: Pixels, stations: Stations, shape: tuple[int, int]) -
         _at(mean, (left + right)[:, None] / 2 + side * half[:, None] * _FOLDED) for side in (-1, 1)
     ) / (2 * peak[:, None])
     models, ratios = _models()
-    misfit = np.square(folded).sum(axis=1) - np.square(models @ folded.T) + 1e-3
+    misfit = np.square(folded).sum(axis=1) - np.square(models @ folded.T) + _NOISE_MISFIT
     flat = half * reach * (_ACROSS[1] - _ACROSS[0])
     tops = profiles.max(axis=1)
     hollow = (profiles[:, len(_ACROSS) // 2] < 0.25 * tops) & (tops > 0.5 * peak[owner])

@@ -25,7 +25,7 @@ from napari_particlesize.methods.fibers.segment import DensityMap, density_map, 
 DETECTION_LIMIT_PX = 3.0
 _BATCH_PIXELS = 100_000
 _BATCH_FRAMES = 32
-_CLEARLY_ROUND = np.log(1.6)
+_CLEARLY_ROUND = 0.35
 _WORKING = ["round_width", "roundness", "peak"]
 
 
@@ -80,8 +80,10 @@ class Stack:
             return
         pixels, source, columns = measure_objects(Pixels.join([p for p, _ in batch]), shape, self._stretch)
         lamp = np.concatenate([lamp for _, lamp in batch])[source]
-        if self.cross_section == "auto" and np.isfinite(columns["roundness"]).any():
-            self.cross_section = "round" if np.nanmedian(columns["roundness"]) > _CLEARLY_ROUND else "flat"
+        evidence = columns["roundness"][np.isfinite(columns["roundness"])]
+        if self.cross_section == "auto" and len(evidence):
+            clear = np.median(evidence) > _CLEARLY_ROUND + len(evidence) ** -0.5
+            self.cross_section = "round" if clear else "flat"
         if self.cross_section == "round":
             columns["centre_width_px"] = columns["round_width"]
         outlines = outlines_of(pixels, columns["peak"])
