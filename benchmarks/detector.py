@@ -54,8 +54,8 @@ def emps(
             for path, labels in images
         )
         print(
-            f"{method:10} {len(images)} images  F1 {score['f1']:.3f}  size error {score['quantile_error']:.1%}"
-            f"  count error {score['count_error']:.1%}"
+            f"{method:10} {len(images)} images  F1 {score['f1']:.3f}  size error "
+            f"{score['quantile_error']:.1%}  count error {score['count_error']:.1%}"
         )
 
 

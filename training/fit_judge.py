@@ -46,28 +46,26 @@ def cases(data: Path) -> Iterator[Case]:
 
     for _, image, labels in public_data.emps(data, "design"):
         example = public_data.emps_example(image, labels)
-        yield "design", *unpacked(example), 0, 2
+        yield "design", *unpacked(example), 0, 1.5
         yield "design", *unpacked(example, rng.uniform(0.6, 0.9), 1), 0, 1
     for _, image, labels in list(public_data.emps(data, "train"))[::2]:
         yield "train", *unpacked(public_data.emps_example(image, labels), rng.uniform(0.6, 1.1), 1), 0, 0.6
-    for split, weight in (("design", 4), ("train", 1)):
+    # The network knows its training boxes by heart, so they say little of what a faint candidate is worth.
+    for split, weight in (("design", 5), ("train", 0.3)):
         for _, image, boxes in public_data.catalysts(data, split):
-            case = unpacked(public_data.catalyst_example(image, boxes))
-            for head in (0, 1):
-                yield f"boxed {split}", *case, head, weight
-    for index in range(300):
-        example = (
-            scenes.general,
-            scenes.catalyst,
-            scenes.general,
-            scenes.pile,
-            scenes.hollow,
-            scenes.catalyst,
-        )[index % 6](rng)
+            example = public_data.catalyst_example(image, boxes)
+            for zoom in (1, 0.8) if split == "design" else (min(1, 1000 / len(image)),):
+                for head in (0, 1):
+                    yield f"boxed {split}", *unpacked(example, zoom), head, weight * (0.5 + head)
+    kinds = (
+        [scenes.general] * 4 + [scenes.catalyst] * 3 + [scenes.pile, scenes.hollow, scenes.bars, scenes.bars]
+    )
+    for kind in kinds * 27:
+        example = kind(rng)
         head = int(rng.choice(np.flatnonzero(example.heads)))
         yield "simulated", *unpacked(example, rng.choice([1, 1, 1.5, 2.5]), 0.3), head, 0.4
     for _ in range(40):
-        yield "simulated", *scenes.mixed(rng), 0, 1.5
+        yield "simulated", *scenes.mixed(rng), 0, 1.0
 
 
 def best_overlaps(outlines: Outlines, truth: Outlines) -> Floats:
@@ -88,7 +86,7 @@ def lessons(model: Model, case: Case) -> tuple[Floats, Floats, Floats] | None:
     iou = best_overlaps(contest.candidates.outlines, truth)
     # Boxes say little of the outline, so a looser overlap counts.
     real = iou > (0.3 if kind.startswith("boxed") else 0.5)
-    weights = np.full(len(iou), weight / (len(truth) + 3) ** 0.7)
+    weights = np.full(len(iou), weight / (len(truth) + 3) ** 0.8)
     return contest.features(head), np.c_[real, iou], weights
 
 

@@ -10,11 +10,13 @@ import shapely
 from PIL import Image as Picture
 from PIL import ImageDraw, ImageFont
 from scipy import ndimage
+from shapely import affinity
 from skimage.transform import resize
 
 from napari_particlesize.core.arrays import Image, Labels, Outlines
 from napari_particlesize.core.raster import draw_labels
 from napari_particlesize.methods.detector.candidates import depths
+from napari_particlesize.methods.detector.levels import halved
 from napari_particlesize.methods.teach.crops import Example
 from napari_particlesize.simulate.particles import simulate
 from napari_particlesize.simulate.scene import Kind, Scene
@@ -171,6 +173,24 @@ def hollow(rng: Rng) -> Example:
     )
     image += field(rng, rng.uniform(0, 1)) * between(rng, 0.015, 0.2)
     return example(image.astype(np.float32), fine, rng, heads=(True, False))
+
+
+def bars(rng: Rng) -> Example:
+    """Return flat rods, wires and squares, many of them level: without a label, a bar is a particle."""
+    width = between(rng, 3.5, 26)
+    length = min(width * between(rng, 1, 45), 200)
+    level, placed = rng.choice([0, 0.3, 1]), []
+    for _ in range(int(np.clip(SIDE**2 / length**2 * between(rng, 0.2, 2), 2, 60))):
+        x, y, scale = *rng.uniform(0, 2 * SIDE, 2), between(rng, 0.8, 1.2)
+        bar = shapely.box(x - length * scale, y - width * scale, x + length * scale, y + width * scale)
+        bar = affinity.rotate(bar, 90 * rng.integers(2) if rng.random() < level else rng.uniform(0, 180))
+        if not shapely.dwithin(placed, bar, width).any():
+            placed.append(bar)
+    fine = draw_labels(np.array(placed), np.arange(1, len(placed) + 1), (2 * SIDE, 2 * SIDE))
+    image = ndimage.gaussian_filter(halved((fine > 0).astype(np.float32)), between(rng, 0.2, 1.5))
+    return example(
+        image + field(rng, rng.uniform(0, 0.6)) * between(rng, 0.005, 0.25), fine, rng, heads=(True, False)
+    )
 
 
 def mixed(rng: Rng) -> tuple[Image, Outlines]:

@@ -32,11 +32,12 @@ def sources(data: Path, cache: Path) -> list[tuple[float, list[Example]]]:
     emps, catalysts = kept(real)(data)
     crowds = kept(collages)(data)
     return [
-        (0.47, emps),
+        (0.46, emps),
         (0.13, catalysts),
-        (0.07, crowds),
-        (0.13, kept(simulated)("general", 1100, 1)),
+        (0.06, crowds),
+        (0.12, kept(simulated)("general", 1100, 1)),
         (0.14, kept(simulated)("catalyst", 1300, 2)),
+        (0.03, kept(simulated)("bars", 300, 5)),
         (0.03, kept(simulated)("hollow", 250, 4)),
         (0.03, kept(simulated)("pile", 250, 3)),
     ]

@@ -39,7 +39,7 @@ def test_the_tested_particles_are_hidden_from_training():
 
 
 def test_teaching_that_harms_changes_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr(adapt, "_RATE", 1.0)
+    monkeypatch.setattr(adapt, "_RATE", 0.03)
     image, truth = simulate(Scene(shape=(192, 192), count=10, size=20))
     report = teach([(image, truth)], tmp_path / "model.safetensors", steps=3)
     assert not report.improved

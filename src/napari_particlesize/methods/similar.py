@@ -53,10 +53,11 @@ def learn(
     head = int((confidences[1] + 1).sum() > 1.1 * (confidences[0] + 1).sum())
     if 2 * len(confidences[head]) < len(right):
         raise ParticleSizeError(
-            "The detector does not see particles like the marked ones: correct one image by hand and use Teach."
+            "The detector does not see particles like the marked ones: correct one image and use Teach."
         )
-    usual = DetectorSettings().min_confidence
-    floor = round(float(np.clip(0.6 * confidences[head].min(), _LOWEST_CONFIDENCE, usual)), 3)
+    floor = round(
+        float(np.clip(0.6 * confidences[head].min(), _LOWEST_CONFIDENCE, settings.min_confidence)), 3
+    )
     found = offers[head].outlines[offers[head]["confidence"] >= floor]
     outlines, right_rows = _including(found, right)
     outlines, wrong_rows = _including(outlines, wrong)
@@ -68,9 +69,10 @@ def learn(
         wanted=as_settings(rows[right_rows]),
         unwanted=as_settings(rows[wrong_rows]),
         pixel_nm=calibration.nm if calibration else None,
+        min_confidence=floor,
         on_support=bool(head),
     )
-    return settings.model_copy(update={"like": like, "min_confidence": floor})
+    return settings.model_copy(update={"like": like})
 
 
 def _including(outlines: Outlines, marks: Outlines) -> tuple[Outlines, np.ndarray]:

@@ -19,6 +19,8 @@ from napari_particlesize.models.device import choose_device
 from napari_particlesize.models.network import Network, fused
 
 SHIPPED = Path(__file__).with_name("weights") / "detector.safetensors"
+_FINGERPRINT = "judge.2.bias"
+"""Differs between releases of the weights, and no teaching changes it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +73,7 @@ class Model:
             return ((maps[0] + maps[1].flip(1, 2)) / 2 if twice else maps[0]).cpu().numpy()
 
     def judge(self, features: Floats) -> Floats:
-        """Return, for each row of features, the chance of a true particle and the expected overlap with it."""
+        """Return, for each row, the chance of a true particle and the expected overlap with it."""
         first, first_bias, last, last_bias = (
             self.weights[f"judge.{name}"].double().numpy()
             for name in ("0.weight", "0.bias", "2.weight", "2.bias")
@@ -82,6 +84,8 @@ class Model:
     def write(self, path: Path, *, beyond: Model | None = None) -> None:
         """Write the weights, or only those that differ from another model's."""
         kept = {k: v for k, v in self.weights.items() if beyond is None or not v.equal(beyond.weights[k])}
+        if beyond is not None:
+            kept["base"] = beyond.weights[_FINGERPRINT]
         with replacing(path) as scratch:
             scratch.write_bytes(save(kept))
 
@@ -98,11 +102,15 @@ def _load(taught: Path | None, _changed_at: int | None, device: str) -> Model:
     weights = load_file(SHIPPED)
     if taught is None:
         return Model(weights, device)
-    refusal = ParticleSizeError(f"{taught} is not a model made by Teach, or is damaged: teach it again.")
+    refusal = ParticleSizeError(
+        f"{taught} is damaged, or was not made by this version of Teach: teach again."
+    )
     try:
         changes = load_file(taught)
     except SafetensorError as error:
         raise refusal from error
+    if not changes.pop("base", torch.empty(0)).float().equal(weights[_FINGERPRINT]):
+        raise refusal
     if not all(
         k in weights and v.shape == weights[k].shape and v.isfinite().all() for k, v in changes.items()
     ):

@@ -18,7 +18,7 @@ def _conv(before: int, after: int, *, side: int = 3, stride: int = 1) -> nn.Sequ
 
 
 def _with_detail(image: Tensor) -> Tensor:
-    """Add a channel of fine detail over its local strength, in which faint specks on a thick support stand out."""
+    """Add a channel of fine detail over its local strength, in which faint specks stand out."""
 
     def local_mean(values: Tensor, side: int) -> Tensor:
         blocks = functional.avg_pool2d(values, 4, ceil_mode=True)
@@ -99,5 +99,5 @@ def fused(network: Network) -> Network:
     network = copy.deepcopy(network).eval()
     for part in list(network.modules()):
         if isinstance(part, nn.Sequential) and isinstance(part[1], nn.BatchNorm2d):
-            part[0], part[1] = fuse_conv_bn_eval(part[0], part[1]), nn.Identity()  # type: ignore[type-var]
+            part[0], part[1] = fuse_conv_bn_eval(part[0], part[1]), nn.Identity()
     return network.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]

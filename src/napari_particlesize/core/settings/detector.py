@@ -36,6 +36,8 @@ class Likeness(Settings):
     """The particles that were marked as wrong."""
     pixel_nm: float | None = Field(None, gt=0)
     """The pixel size of the marked image, so that sizes carry over to other magnifications."""
+    min_confidence: float = Field(1, gt=0, le=1)
+    """Lowers the detector's own limit, if the marked particles are faint."""
     on_support: bool = False
     """Whether the marked particles are best found as particles on a support."""
 

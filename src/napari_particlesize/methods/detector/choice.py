@@ -54,12 +54,12 @@ class Contest:
         return both / (self.of_one + self.of_other - both).clip(1e-9)
 
     def features(self, head: int) -> Floats:
-        """Return what the judge sees: each candidate's own evidence, and what the others make of its place."""
+        """Return what the judge sees: each candidate's own evidence, and what the others make of it."""
         candidates, one, other, iou = self.candidates, self.one, self.other, self.iou
         own = candidates.merit
         rival = own[other]
 
-        def most(values: Floats) -> Floats:
+        def most(values: np.ndarray) -> Floats:
             largest = np.zeros(len(self))
             np.maximum.at(largest, one, values)
             return largest

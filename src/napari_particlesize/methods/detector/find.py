@@ -32,6 +32,7 @@ def detect(
     like, floor = settings.like, settings.min_confidence
     if like is None:
         return find(image, model, supported=supported, min_confidence=floor, progress=progress)
+    floor = min(floor, like.min_confidence)
     found = find(
         image, model, supported=like.on_support, min_confidence=floor, progress=progress, preview=False
     )

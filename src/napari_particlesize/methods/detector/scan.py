@@ -89,7 +89,7 @@ def _sight(
     if not looked.all():
         # What reaches the end of a patch is cut short; it is a larger particle, whole at a coarser level.
         x0, y0, x1, y1 = (shapely.bounds(found.outlines) + np.array([-1, -1, 2, 2])).astype(int).clip(0).T
-        x1, y1 = x1.clip(None, looked.shape[1] - 1), y1.clip(None, looked.shape[0] - 1)
+        x1, y1 = x1.clip(None, picture.shape[1] - 1), y1.clip(None, picture.shape[0] - 1)
         found = found.where(looked[y0, x0] & looked[y0, x1] & looked[y1, x0] & looked[y1, x1])
     return Sighting(level.step, maps, found)
 

@@ -112,7 +112,7 @@ def teach(
     tested = sum(int(lesson.in_test(lesson.outlines).sum()) for lesson in lessons)
     if total < FEWEST_PARTICLES or not tested:
         raise ParticleSizeError(
-            f"Teach needs {FEWEST_PARTICLES} or more outlined particles, two of them in one image: add an image."
+            f"Teach needs {FEWEST_PARTICLES} or more outlined particles, two in one image: add more."
         )
     shipped = load()
     before = _scores(shipped, lessons, supported, span(progress, 0, 0.07))

@@ -47,13 +47,13 @@ class Example:
     ) -> Example:
         """Prepare an image to train the chosen heads: (any particles, particles on a support)."""
         labels = np.searchsorted(np.union1d(labels, [0]), labels).astype(np.int32)
-        planes = [
+        given = (
             image,
             labels > 0 if inside is None else inside,
             np.ones_like(image) if trust is None else trust,
-        ]
-        planes = [plane.astype(np.float32) for plane in planes]
-        levels = []
+        )
+        planes = [np.asarray(plane, np.float32) for plane in given]
+        levels: list[np.ndarray] = []
         while not levels or min(planes[0].shape) >= 32:
             levels.append(np.stack([standardised(planes[0]), *planes[1:]]).astype(np.float16))
             planes = [halved(plane) for plane in planes]
