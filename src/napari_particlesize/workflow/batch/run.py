@@ -174,7 +174,10 @@ def _save(job: Job, finish: Finished, out: Path, outcome: Outcome) -> None:
         prepared = finish()
     except Exception as error:
         stray = isinstance(error, Refused) and error.kind != "unreadable" and not job.named
-        (outcome.notes if stray else outcome.failures).append(naming(job.name, error))
+        if stray:
+            outcome.notes.append(f"Passed over: {naming(job.name, error)}")
+        else:
+            outcome.failures.append(naming(job.name, error))
         return
     if not outcome.analysed:
         assert prepared.entry.measured is not None
