@@ -41,6 +41,7 @@ from napari_particlesize.workflow.fibers import (
     train_classifier,
 )
 from napari_particlesize.workflow.saving import save_into
+from napari_particlesize.workflow.shapes import shapes_of
 from napari_particlesize.workflow.store import OUTLINES, read_outlines
 
 __all__ = [
@@ -74,6 +75,7 @@ __all__ = [
     "save",
     "save_classifier",
     "segment",
+    "shapes_of",
     "statistics",
     "train_agglomerate_ann",
     "train_classifier",

@@ -27,7 +27,7 @@ contributions:
     - id: napari-particlesize.agglomerates_sample
       title: Agglomerates sample
       python_name: napari_particlesize.plugin.samples:agglomerates
-    - id: napari-particlesize.agglomerates
+    - id: napari-particlesize.agglomerates_dock
       title: Agglomerates
       python_name: napari_particlesize.widgets.agglomerates_dock:AgglomeratesDock
     - id: napari-particlesize.pulp
@@ -36,6 +36,24 @@ contributions:
     - id: napari-particlesize.fibers
       title: Fibres and classes
       python_name: napari_particlesize.widgets.fibers_dock:FibersDock
+    - id: napari-particlesize.hexagons_sample
+      title: Hexagons and rods
+      python_name: napari_particlesize.plugin.samples:hexagons_and_rods
+    - id: napari-particlesize.overlapping_sample
+      title: Overlapping particles sample
+      python_name: napari_particlesize.plugin.samples:overlapping
+    - id: napari-particlesize.core_shell_sample
+      title: Core-shell particles
+      python_name: napari_particlesize.plugin.samples:core_shell
+    - id: napari-particlesize.shapes_dock
+      title: Shape classes
+      python_name: napari_particlesize.widgets.shapes_dock:ShapesDock
+    - id: napari-particlesize.overlapping_dock
+      title: Overlapping particles
+      python_name: napari_particlesize.widgets.overlapping_dock:OverlappingDock
+    - id: napari-particlesize.core_shell_dock
+      title: Core and shell
+      python_name: napari_particlesize.widgets.core_shell_dock:CoreShellDock
     - id: napari-particlesize.find
       title: Find particles
       python_name: napari_particlesize.widgets.find_dock:FindDock
@@ -74,6 +92,9 @@ contributions:
     - {command: napari-particlesize.rods_and_cubes, key: rods-and-cubes, display_name: Rods and cubes}
     - {command: napari-particlesize.agglomerates_sample, key: agglomerates, display_name: Agglomerates}
     - {command: napari-particlesize.pulp, key: pulp, display_name: Pulp fibres}
+    - {command: napari-particlesize.hexagons_sample, key: hexagons-and-rods, display_name: Hexagons and rods}
+    - {command: napari-particlesize.overlapping_sample, key: overlapping, display_name: Overlapping particles}
+    - {command: napari-particlesize.core_shell_sample, key: core-shell, display_name: Core-shell particles}
     - command: napari-particlesize.touching_dark_field
       key: touching-dark-field
       display_name: Touching particles in dark field
@@ -81,7 +102,10 @@ contributions:
     - {command: napari-particlesize.find, display_name: Find particles}
     - {command: napari-particlesize.correct, display_name: SAM and corrections}
     - {command: napari-particlesize.results, display_name: Results}
-    - {command: napari-particlesize.agglomerates, display_name: Agglomerates}
+    - {command: napari-particlesize.shapes_dock, display_name: Shape classes}
+    - {command: napari-particlesize.overlapping_dock, display_name: Overlapping particles}
+    - {command: napari-particlesize.core_shell_dock, display_name: Core and shell}
+    - {command: napari-particlesize.agglomerates_dock, display_name: Agglomerates}
     - {command: napari-particlesize.fibers, display_name: Fibres and classes}
     - {command: napari-particlesize.batch, display_name: Batch and review}
     - {command: napari-particlesize.compare, display_name: Compare}
@@ -89,5 +113,8 @@ contributions:
     napari/layers/segment:
       - command: napari-particlesize.find
       - command: napari-particlesize.correct
+      - command: napari-particlesize.overlapping_dock
+    napari/layers/classify:
+      - command: napari-particlesize.shapes_dock
     napari/layers/measure:
       - command: napari-particlesize.results

@@ -12,7 +12,9 @@ from napari_particlesize.workflow import agglomerates
 @pytest.fixture
 def dock(user):
     spheres = np.array([[0, 0, 0, 36.0], [44, 10, 40, 24], [-30, 44, 40, 30]])
-    user.open(synthesise([spheres], Optics(deformation=0), np.random.default_rng(0))[0], Calibration(1, 1, "typed"))
+    user.open(
+        synthesise([spheres], Optics(deformation=0), np.random.default_rng(0))[0], Calibration(1, 1, "typed")
+    )
     return user.show("Agglomerates")
 
 
@@ -53,7 +55,9 @@ def test_primaries_are_found_added_moved_resized_and_deleted_with_undo(user, doc
 def test_training_shows_its_plots_and_is_used(user, dock, monkeypatch):
     path = user.folder / "mine.safetensors"
     monkeypatch.setattr(agglomerates_dock, "ask_new_file", lambda *_: path)
-    monkeypatch.setattr(agglomerates, "train_agglomerate_ann", partial(agglomerates.train_agglomerate_ann, per_class=80))
+    monkeypatch.setattr(
+        agglomerates, "train_agglomerate_ann", partial(agglomerates.train_agglomerate_ann, per_class=80)
+    )
     dock.training.expand(animate=False)
     user.press("Train for my images…", dock)
     user.settle()

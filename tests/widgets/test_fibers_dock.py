@@ -37,7 +37,7 @@ def test_from_a_stack_to_a_saved_classifier(user, monkeypatch, tmp_path):
     lines = user.viewer.layers["centre lines"]
     assert lines.shape_type == ["path"] * (table["frame"] == user.session.frame_index).sum()
 
-    dock.tabs.setCurrentWidget(dock.label_panel)
+    dock.tabs.setCurrentIndex(1)
     first = list(dock.label_panel.rows)
     label_page(user, dock)
     assert not set(first) & set(dock.label_panel.rows)
@@ -53,7 +53,7 @@ def test_from_a_stack_to_a_saved_classifier(user, monkeypatch, tmp_path):
 
     monkeypatch.setitem(comparison.compare_classifiers.__kwdefaults__, "kinds", ("lasso",))
     monkeypatch.setattr(fibers_models, "ask_new_file", lambda *_: tmp_path / "model.safetensors")
-    dock.tabs.setCurrentWidget(dock.model_panel)
+    dock.tabs.setCurrentIndex(2)
     user.press("Compare classifiers", dock)
     settle(user, dock)
     assert dock.model_panel.scores.item(3, 0).text() == "Majority class"
@@ -72,7 +72,7 @@ def test_a_folder_of_frames_is_labelled_as_one(user, tmp_path):
     dock = user.show("Fibres")
     dock.run_files([frames], tmp_path / "out", "6 µm")
     settle(user, dock)
-    dock.tabs.setCurrentWidget(dock.label_panel)
+    dock.tabs.setCurrentIndex(1)
     label_page(user, dock)
     user.press("Update the folder", dock)
     settle(user, dock)

@@ -21,7 +21,9 @@ def measure(result: Result, filters: Filters = Filters()) -> pd.DataFrame:  # no
     facts = result.particles.table
     sizes = describe(result.particles, result.calibration)
     rest = facts.drop(columns=[*_NOT_SHOWN, "frame", "x_px", "y_px", *sizes], errors="ignore")
-    sizes = along_centre_lines(pd.concat([sizes, shells.reindex(facts.index), rest], axis=1), result.calibration)
+    sizes = along_centre_lines(
+        pd.concat([sizes, shells.reindex(facts.index), rest], axis=1), result.calibration
+    )
     leading = pd.DataFrame(
         {
             "sample": result.sample,

@@ -24,6 +24,9 @@ def pulp() -> list[Any]:
 
 
 agglomerates = partial(sample, "agglomerates")
+hexagons_and_rods = partial(sample, "hexagons-and-rods")
+overlapping = partial(sample, "overlapping")
+core_shell = partial(sample, "core-shell")
 spheres = partial(sample, "spheres")
 rods_and_cubes = partial(sample, "rods-and-cubes")
 touching_dark_field = partial(sample, "touching-dark-field")

@@ -41,7 +41,7 @@ class BatchDock(Dock):
             placeholderText="Dask scheduler, if any", toolTip="Such as tcp://node1:8786."
         )
         self.images = TableView()
-        self.images.setMinimumHeight(150)
+        self.images.setFixedHeight(110)
         self._order: list[str] = []
         self._showing: str | None = None
         self.lay_out(

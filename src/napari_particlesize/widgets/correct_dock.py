@@ -65,7 +65,7 @@ class CorrectDock(Dock):
         grid = QGridLayout(group)
         grid.setContentsMargins(0, 0, 0, 4)
         grid.setSpacing(4)
-        columns = len(names) if len(names) < 5 else 3
+        columns = min(len(names), 4)
         grid.addWidget(text_label(title), 0, 0, 1, columns)
         for index, name in enumerate(names):
             button = self.button(name, HINTS[name], lambda name=name: self._choose(name))  # type: ignore[misc]

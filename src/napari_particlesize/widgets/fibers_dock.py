@@ -24,6 +24,7 @@ from napari_particlesize.widgets.parts import (
     ask_file,
     ask_folder,
     choices,
+    folded,
     row,
     scrolling,
     set_choices,
@@ -67,30 +68,26 @@ class FibersDock(Dock):
             ModelPanel(self),
             ResultPanel(self),
         )
-        self.tabs = QTabWidget()
-        self.tabs.setStyleSheet("QTabBar::tab { padding: 3px 5px }")
-        self.tabs.addTab(self.result_panel, "Results")
-        self.tabs.addTab(self.label_panel, "Label")
-        self.tabs.addTab(self.model_panel, "Classifier")
-        self.tabs.addTab(scrolling(self.form("fibers", _SETTINGS)), "Settings")
         self._apply = self.button(
             "Update the folder",
             "Write these classes into the folder's table and report.",
             self._update_folder,
         )
-        self.lay_out(
-            scrolling(
-                ImagePanel(self),
-                find,
-                row(
-                    self.button("Folder of frames…", "Measure files that form a stack.", self._from_frames),
-                    self.button("Analyser table…", "Import a fibre analyser's export.", self._from_table),
-                ),
-                row(text_label("Objects of"), self.scope),
-                self._apply,
-                self.tabs,
-            )
+        files = row(
+            self.button("Frames…", "Measure a folder of files that form a stack.", self._from_frames),
+            self.button("Analyser table…", "Import a fibre analyser's export.", self._from_table),
         )
+        scope, settings = row(text_label("Objects of"), self.scope), self.form("fibers", _SETTINGS)
+        scope.layout().setStretch(1, 1)
+        self.tabs = QTabWidget()
+        self.tabs.setStyleSheet("QTabBar::tab { padding: 3px 5px }")
+        self.tabs.addTab(
+            scrolling(ImagePanel(self), find, files, scope, folded("Settings", settings)), "Measure"
+        )
+        self.tabs.addTab(scrolling(self.label_panel), "Label")
+        self.tabs.addTab(scrolling(self.model_panel), "Classify")
+        self.tabs.addTab(scrolling(self.result_panel), "Classes")
+        self.lay_out(self._apply, self.tabs)
         workspace.changed.connect(self._soon.start)
         workspace.recipe_changed.connect(self._soon.start)
         self._refresh()

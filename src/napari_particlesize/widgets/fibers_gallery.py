@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from napari_particlesize.workflow.fibers.collection import Thumbnail
 
 PAGE = 12
-_SIDE = 58
+_SIDE = 56
 
 
 class _Thumbnails(QListWidget):
@@ -30,8 +30,8 @@ class _Thumbnails(QListWidget):
         super().__init__(viewMode=QListWidget.ViewMode.IconMode, resizeMode=QListWidget.ResizeMode.Adjust)
         self.setMovement(QListWidget.Movement.Static)
         self.setIconSize(QSize(_SIDE, _SIDE))
-        self.setGridSize(QSize(_SIDE + 5, _SIDE + 20))
-        self.setFixedHeight(3 * (_SIDE + 20) + 8)
+        self.setGridSize(QSize(_SIDE + 4, _SIDE + 18))
+        self.setFixedHeight(3 * (_SIDE + 18) + 8)
         self.setSelectionMode(QListWidget.SelectionMode.ExtendedSelection)
         self.setStyleSheet("QListWidget { font-size: 8pt } QListWidget::item { padding: 0; margin: 0 }")
 
@@ -62,8 +62,8 @@ class LabelPanel(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 2, 0, 0)
         layout.setSpacing(3)
-        layout.addWidget(self.thumbnails)
         layout.addLayout(self._keys)
+        layout.addWidget(self.thumbnails)
         layout.addWidget(
             row(
                 dock.button("Undo label", "Take the last label back (Backspace).", self._undo),
@@ -170,6 +170,7 @@ class LabelPanel(QWidget):
                 f"Give the selected objects this class (key {index + 1}).",
                 lambda index=index: self._dock.jobs.attempt(lambda: self.give(index)),  # type: ignore[misc]
             )
+            key.setStyleSheet("padding: 2px")
             key.setMinimumWidth(1)
             self._keys.addWidget(key, *divmod(index, 3))
         self.names.setText(", ".join(classes))

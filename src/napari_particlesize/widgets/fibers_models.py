@@ -53,7 +53,7 @@ class ModelPanel(QWidget):
             self.scores,
             row(
                 dock.button("Save and use…", "Train the selected one, or Lasso, on all labels.", self._keep),
-                dock.button("Export scores…", "Write the comparison as a table.", self._export),
+                dock.button("Export…", "Write the comparison as a table.", self._export),
             ),
             self.details,
             dock.form("fibers", ["model", "unsure_below"]),

@@ -13,7 +13,7 @@ from napari_particlesize.methods.fibers.classes import CLASS, default_features
 from napari_particlesize.methods.fibers.composition import UNLABELLED, size_column
 from napari_particlesize.plugin.layers import placement
 from napari_particlesize.widgets.fibers_models import html_table
-from napari_particlesize.widgets.parts import choices, row, set_choices, text_label
+from napari_particlesize.widgets.parts import choices, row, set_choices
 from napari_particlesize.widgets.plot_view import PlotView
 from napari_particlesize.widgets.session import Session
 
@@ -35,7 +35,9 @@ def show_centre_lines(viewer: Any, session: Session | None) -> None:
 
     if layer is None:
         active = viewer.layers.selection.active
-        layer = viewer.add_shapes(ndim=2, name=_MARK, opacity=1.0, metadata={_MARK: True})
+        layer = viewer.add_shapes(
+            ndim=2, name=_MARK, opacity=1.0, metadata={_MARK: True}, **placement(session.image)
+        )
         viewer.layers.selection.active = active
     for name, value in placement(session.image).items():
         if value is not None:
@@ -68,7 +70,7 @@ class ResultPanel(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 2, 0, 0)
         layout.setSpacing(3)
-        for widget in (row(text_label("Plot"), self.x, self.y), self.plot, self.numbers):
+        for widget in (row(self.x, self.y), self.plot, self.numbers):
             layout.addWidget(widget)
         layout.addStretch()
 

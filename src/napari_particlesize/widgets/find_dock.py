@@ -63,9 +63,7 @@ def find_particles(dock: Dock, *, all_frames: bool) -> None:
 
     dock.jobs.run(
         "find",
-        lambda progress: analysis.analyze(
-            micrograph, recipe, frames=frames, start=start, progress=progress
-        ),
+        lambda progress: analysis.analyze(micrograph, recipe, frames=frames, start=start, progress=progress),
         done,
         partial=partial,
     )

@@ -1,5 +1,6 @@
 """Controls and tooltips derived from a settings model."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -30,6 +31,8 @@ class SettingsForm(QWidget):
             control = self.controls[name] = _control(fields[name].annotation)
             control.tooltip = fields[name].description
             finished = getattr(control, "line_edit", control).native
+            if example := re.search(r"such as .*?(?=\.?$|\. )", fields[name].description or ""):
+                finished.setProperty("placeholderText", example[0])
             signal = getattr(finished, "editingFinished", None) or control.changed
             signal.connect(lambda *_, name=name: self._edited(name))
             if isinstance(control, widgets.FileEdit):

@@ -81,7 +81,8 @@ def _thumbnail(frame: edits.Frame, id_: int, levels: tuple[float, float], colour
     corner = (low + high - step * _SIDE) / 2
     x, y = np.round(corner[:, None] + step * (np.arange(_SIDE) + 0.5)).astype(int)
     crop = frame.image[np.ix_(y.clip(0, frame.image.shape[0] - 1), x.clip(0, frame.image.shape[1] - 1))]
-    grey = np.interp(crop, levels, (0, 255)).astype(np.uint8)
+    within = np.outer((y >= 0) & (y < frame.image.shape[0]), (x >= 0) & (x < frame.image.shape[1]))
+    grey = (np.interp(crop, levels, (0, 255)) * within).astype(np.uint8)
     pixmap = QPixmap.fromImage(QImage(grey.data, _SIDE, _SIDE, QImage.Format.Format_Grayscale8))
     with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -44,7 +44,7 @@ class Guides:
         """Replace what is drawn of each kind that is named."""
         changed = False
         for kind, geometries in kinds.items():
-            kind, segments = kind.replace("_", " "), _segments(np.fromiter(geometries, dtype=object))
+            kind, segments = kind.replace("_", " "), segments_of(np.fromiter(geometries, dtype=object))
             changed |= not np.array_equal(segments, self._segments.get(kind, segments[:0]))
             self._segments[kind] = segments
         if changed:
@@ -83,7 +83,7 @@ def bracket(start: Point, end: Point) -> Any:
     return shapely.MultiLineString([[start, end], [start - tick, start + tick], [end - tick, end + tick]])
 
 
-def _segments(geometries: np.ndarray) -> np.ndarray:
+def segments_of(geometries: np.ndarray) -> np.ndarray:
     """Return napari's (start, direction) pairs, in rows and columns, for lines and for outlines' rings."""
     parts = shapely.get_parts(geometries)
     lines = np.concatenate([shapely.get_rings(parts), parts[shapely.get_dimensions(parts) == 1]])

@@ -150,8 +150,7 @@ class StatusBar(QWidget):
         self.label.setVisible(bool(text))
 
     def _advance(self, fraction: float, message: str) -> None:
-        self._bar.setMaximum(100 if fraction else 0)  # Qt animates a bar with no maximum.
-        self._bar.setValue(round(100 * fraction))
+        self._bar.setValue(max(3, round(100 * fraction)))
         if message:
             self.say(f"{message}…")
 

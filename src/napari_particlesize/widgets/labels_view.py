@@ -49,6 +49,9 @@ class LabelsView:
             )
             layer.contour = 0 if side > _OUTLINED_UP_TO else 1 + side // 700
             layer.brush_size = 5
+            if (guides := session.guides.existing) is not None:
+                layers = session.viewer.layers
+                layers.move(layers.index(guides), len(layers))
             # napari's undo keys call these.
             layer.undo, layer.redo = session.document.undo, session.document.redo
             layer.events.paint.connect(self._painted)

@@ -18,6 +18,9 @@ MAIN_DOCKS = {
     "Results": "results_dock:ResultsDock",
 }
 MORE_DOCKS = {
+    "Shapes": "shapes_dock:ShapesDock",
+    "Overlapping": "overlapping_dock:OverlappingDock",
+    "Core and shell": "core_shell_dock:CoreShellDock",
     "Fibres": "fibers_dock:FibersDock",
     "Agglomerates": "agglomerates_dock:AgglomeratesDock",
     "Compare": "compare_dock:CompareDock",

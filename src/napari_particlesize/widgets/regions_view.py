@@ -69,7 +69,7 @@ class RegionsView:
         if self._syncing or action not in ("added", "changed", "removed"):
             return
         layer = self.layers[role]
-        outlines = [_outline(*shape) for shape in zip(layer.data, layer.shape_type, strict=True)]
+        outlines = [outline_of(*shape) for shape in zip(layer.data, layer.shape_type, strict=True)]
         others = [region for region in self._session.result.regions if region.role != role]
         regions = (*others, *(Region(role, outline) for outline in outlines if outline.area))
         self._syncing = True
@@ -79,7 +79,7 @@ class RegionsView:
             self._syncing = False
 
 
-def _outline(vertices: np.ndarray, kind: str) -> Any:
+def outline_of(vertices: np.ndarray, kind: str) -> Any:
     xy = vertices[:, ::-1].astype(float)
     if kind == "ellipse":  # napari stores the corners of its bounding rectangle.
         angles = np.linspace(0, 2 * np.pi, 64, endpoint=False)[:, None]

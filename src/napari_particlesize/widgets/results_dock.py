@@ -78,6 +78,7 @@ class ResultsDock(Dock):
         self.table.picked.connect(self._picked)
         self.gallery.picked.connect(self._picked)
         self.tabs.currentChanged.connect(self._show_gallery)
+        self.tabs.currentChanged.connect(self._show_selection)
         workspace.changed.connect(self._schedule)
         workspace.recipe_changed.connect(self._schedule)
         workspace.selection_changed.connect(self._show_selection)
@@ -147,13 +148,13 @@ class ResultsDock(Dock):
             self.status.say("")
         table = shown.table if shown else pd.DataFrame()
         self._show_statistics(shown)
-        self.table.show_table(table.drop(columns=["sample", "image"], errors="ignore"))
+        self.table.show_table(_sizes_first(table))
         self.plots.show_population(shown and shown.population, shown.own if shown else np.zeros(0, bool))
         self._legend.setText(swatches(shown.colouring.legend) if shown else "")
-        if shown:
+        if shown and len(table):
             names = {column_label(name): name for name in table if name not in ("sample", "image")}
             set_choices(self.colour, names, self.colour.currentData())
-            set_choices(self.order, names, self.order.currentData() or "ecd_px")
+            set_choices(self.order, names, self.order.currentData() or f"ecd_{shown.population.unit}")
         self._show_gallery()
 
     def _show_statistics(self, shown: Overview | None) -> None:
@@ -177,6 +178,14 @@ class ResultsDock(Dock):
         if session := self.workspace.current:
             ids = session.result.particles.with_ids(ids).ids.tolist()
             session.reveal(ids[0]) if len(ids) == 1 else session.select(ids)
+
+
+def _sizes_first(table: pd.DataFrame) -> pd.DataFrame:
+    """Move where a particle lies behind what it measures, as the dock is too narrow for both."""
+    if table.empty:
+        return table.drop(columns=["sample", "image"], errors="ignore")
+    last = ["ecd_px" if table["ecd_nm"].notna().any() else "ecd_nm", "x_px", "y_px", "frame"]
+    return table[[*table.columns.drop(["sample", "image", *last]), *last]]
 
 
 def _statistics_page(summary: Summary) -> str:

@@ -82,6 +82,7 @@ def _recipe_of(session: Session, current: Recipe) -> Recipe:
     changes: dict[str, Any] = {
         "filters": current.filters,
         "statistics": current.statistics,
+        "shapes": current.shapes,
         "correction_factor": result.correction_factor,
         "pixel_size": None,
         "edge_model": result.edge_model or current.edge_model,

@@ -37,7 +37,7 @@ def save_into(
         return None
     if any(other.parent.resolve() != target for other in folder.glob(f"images/**/{OUTLINES}")):
         # The folder's recipe also says how its other images were analysed.
-        shown = {"filters": recipe.filters, "statistics": recipe.statistics}
+        shown = {"filters": recipe.filters, "statistics": recipe.statistics, "shapes": recipe.shapes}
         recipe = folders.saved_recipe(folder).model_copy(update=shown)
     name = folders.save_image(folder, result, micrograph, recipe)
     written = folders.write_summary(folder, recipe, progress=progress)
