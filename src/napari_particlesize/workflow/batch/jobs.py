@@ -13,7 +13,7 @@ from napari_particlesize.core.calibration import length_nm
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.files import checksum
 from napari_particlesize.core.progress import Progress
-from napari_particlesize.core.recipe import Recipe
+from napari_particlesize.core.recipe import Recipe, models_of
 from napari_particlesize.io.read import find_images
 from napari_particlesize.workflow.analysis import METHODS
 from napari_particlesize.workflow.folder.entries import Entry, image_folder
@@ -40,10 +40,16 @@ def settings_digest(recipe: Recipe) -> str:
     """Return a digest of the settings that decide outlines and scale, the edge model aside."""
     used = set(METHODS[recipe.method][1])
     unused = {section for _, sections in METHODS.values() for section in sections} - used
-    values = recipe.model_dump(mode="json", exclude={"filters", "statistics", "edge_model", *unused})
+    values = recipe.model_dump(
+        mode="json", exclude={"filters", "statistics", "shapes", "edge_model", *unused}
+    )
+    values = {
+        name: v for name, v in values.items() if not (isinstance(v, dict) and v.get("enabled") is False)
+    }
     values["pixel_size"] = recipe.pixel_size and f"{length_nm(recipe.pixel_size):.12g}"
-    if "detector" in used and recipe.detector.model:
-        values["detector"]["model"] = checksum(recipe.detector.model)
+    for section, model in models_of(recipe).items():
+        if section in used:
+            values[section]["model"] = checksum(model)
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
 
 
