@@ -27,7 +27,7 @@ def resolve_nested(masks: Particles) -> Particles:
     starts = np.searchsorted(a, np.arange(len(masks) + 1))
     keep = np.ones(len(masks), bool)
 
-    def others(index: int, where: np.ndarray) -> np.ndarray:
+    def others(index: int | np.integer, where: np.ndarray) -> np.ndarray:
         """Return the masks still kept whose pair with this one meets `where`."""
         pairs = slice(starts[index], starts[index + 1])
         return b[pairs][where[pairs] & keep[b[pairs]]]

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import shapely
 from qtpy.QtWidgets import QCheckBox, QComboBox, QMenu
 
 from napari_particlesize.core.errors import ParticleSizeError
@@ -204,7 +205,7 @@ class FindDock(Dock):
         session = self.workspace.session
         frame, settings = session.frame(), self.workspace.recipe.detector
         particles = session.result.particles
-        here = (particles["frame"] == frame.index) & np.equal(particles["caliper"], None)
+        here = (particles["frame"] == frame.index) & (shapely.area(particles.outlines) > 0)
         marked = np.isin(particles.ids, session.selection) | (particles["origin"] != "found")
         wanted, unwanted = (
             particles.where(here & marked & ~particles["rejected"]),

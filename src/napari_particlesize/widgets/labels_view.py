@@ -86,7 +86,8 @@ class LabelsView:
 
     def _colormap(self) -> Any:
         # napari ignores a colour map that names no label, hence the unused -1.
-        return DirectLabelColormap(color_dict={None: COUNTED, 0: "transparent", -1: COUNTED, **self._colours})
+        always: dict[Any, str] = {None: COUNTED, 0: "transparent", -1: COUNTED}
+        return DirectLabelColormap(color_dict=always | self._colours)
 
     def _drawn(self) -> np.ndarray:
         return frame_labels(self._session.result, self._session.frame_index)

@@ -66,7 +66,7 @@ class PlotView(QWidget):
             from napari_particlesize.report.figures import PAPER, new_axes
 
             theme = replace(PAPER, background=colours.background.as_hex(), foreground=colours.text.as_hex())
-            axes = new_axes(inches, dpi=_DPI * ratio, theme=theme)
+            axes: Any = new_axes(inches, dpi=_DPI * ratio, theme=theme)
             value = draw(axes, theme)
             canvas = FigureCanvasAgg(axes.figure)
             canvas.draw()

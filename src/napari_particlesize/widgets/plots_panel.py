@@ -32,7 +32,7 @@ class PlotsPanel(QWidget):
         self.limits = [
             QLineEdit(placeholderText=end, toolTip="In the unit of the size.") for end in ("from", "to")
         ]
-        self._limits: tuple[float | None, ...] = (None, None)
+        self._limits: tuple[float | None, float | None] = (None, None)
         for limit in self.limits:
             limit.editingFinished.connect(lambda: dock.jobs.attempt(self._limits_typed))
         self.options = column(

@@ -149,7 +149,9 @@ class ResultsDock(Dock):
         table = shown.table if shown else pd.DataFrame()
         self._show_statistics(shown)
         self.table.show_table(_sizes_first(table))
-        self.plots.show_population(shown and shown.population, shown.own if shown else np.zeros(0, bool))
+        self.plots.show_population(
+            shown.population if shown else None, shown.own if shown else np.zeros(0, bool)
+        )
         self._legend.setText(swatches(shown.colouring.legend) if shown else "")
         if shown and len(table):
             names = {column_label(name): name for name in table if name not in ("sample", "image")}

@@ -131,7 +131,7 @@ def _plot_writer(draw: Any) -> Writer:
         from napari_particlesize.report.saving import save_figure
 
         draw(axes := new_axes(), PAPER)
-        save_figure(axes.figure, path)
+        save_figure(axes, path)
 
     return write
 

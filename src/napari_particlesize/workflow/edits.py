@@ -206,7 +206,7 @@ def paint(frame: Frame, painted: Labels, corner: tuple[int, int]) -> Edit:
 
 def import_labels(micrograph: Micrograph, pages: Mapping[int, Any], progress: Progress = silent) -> Particles:
     """Outline label images pixel for pixel, each on its frame. Ids are kept unless frames share them."""
-    parts = []
+    parts: list[Particles] = []
     for frame, labels in pages.items():
         progress(len(parts) / len(pages), "Tracing the labels")
         ids, outlines = trace_labels(np.asarray(labels))
@@ -276,7 +276,7 @@ def adopt(result: Result, found: Result) -> Edit:
     by_hand = (old["origin"] != "found") | old["rejected"]
     corrections = old.where(again & by_hand)
     regions = [r for r in result.regions if r.role != "support" or r.frame not in found.analysed_frames]
-    changes = {
+    changes: dict[str, Any] = {
         "method": found.method,
         "provenance": {},  # A batch must not take this for its own finished work.
         "edge_model": found.edge_model or result.edge_model,

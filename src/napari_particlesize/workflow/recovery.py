@@ -49,7 +49,12 @@ class Recovery:
     def take_over(self, path: Path) -> None:
         """Delete a restored copy, once this window's own has been written."""
         self.earlier.remove(path)
-        _writer.submit(lambda: self._path.exists() and path.unlink(missing_ok=True))
+
+        def delete() -> None:
+            if self._path.exists():
+                path.unlink(missing_ok=True)
+
+        _writer.submit(delete)
 
     def _write(self) -> None:
         if self._waiting:
