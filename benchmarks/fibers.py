@@ -5,12 +5,12 @@ python benchmarks/fibers.py [bands] [classes] [choosing] [cost]
 
 import sys
 import time
-import tracemalloc
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pandas as pd
+import psutil
 
 from napari_particlesize.core.settings.fibers import FiberSettings
 from napari_particlesize.measure.scores import match_outlines
@@ -45,12 +45,13 @@ def bands() -> None:
         "noise 12": [replace(BANDS, noise=12)],
         "crossing pairs": [replace(BANDS, crossing=True, length=(100, 320))],
     }
-    print(f"{'':20}bands     F1  length: median  95th  width: median  polynomial: median  95th")
+    print(f"{'':20}bands flagged     F1  length: median  95th  width: median  polynomial: median  95th")
     for name, scenes in cases.items():
-        pairs, true, counted = [], 0, 0
+        pairs, true, counted, flagged = [], 0, 0, 0
         for seed, scene in enumerate(scenes, 100):
             frames, truth = simulate_bands(scene, seed=seed)
             found = find_fibers(frames)
+            flagged += found["occluded"].sum()
             found = found.where(~found["border"] & ~found["occluded"])
             true, counted = true + len(truth), counted + len(found)
             for frame in range(scene.frames):
@@ -64,7 +65,8 @@ def bands() -> None:
         errors = abs(np.concatenate(pairs) - 1)
         middle, tail = np.quantile(errors, [0.5, 0.95], axis=0)
         print(
-            f"{name:20}{true:5}{2 * len(errors) / (true + counted):7.3f}{middle[0]:16.2%}{tail[0]:6.2%}"
+            f"{name:20}{true:5}{flagged:8}{2 * len(errors) / (true + counted):7.3f}"
+            f"{middle[0]:16.2%}{tail[0]:6.2%}"
             f"{middle[1]:15.1%}{middle[2]:20.1%}{tail[2]:6.0%}"
         )
 
@@ -116,19 +118,17 @@ def cost() -> None:
     features, segmenting = clock() - middle, middle - start
     print(f"Features {features:.2f} s, segmenting {segmenting:.2f} s: {features / segmenting:.2f} times")
 
-    def stream(count: int) -> int:
-        return sum(len(objects) for objects in Stack(read, count, settings).frames())
+    for count in (55, 550):
+        start, memory = clock(), []
 
-    for count in (51, 510):
-        start, objects = clock(), stream(count)
+        def watch(fraction: float, message: str = "", found: object = None, memory: list = memory) -> None:
+            memory.append(psutil.Process().memory_info().rss)
+
+        objects = sum(map(len, Stack(read, count, settings, progress=watch).frames(progress=watch)))
+        spent = clock() - start
         print(
-            f"{objects:,} objects: {clock() - start:.1f} s, {(clock() - start) / objects * 1e3:.2f} ms each"
+            f"{objects:,} objects: {spent:.1f} s, {spent / objects * 1e3:.2f} ms each, {max(memory) >> 20} MB"
         )
-    for count in (51, 510):  # Tracing slows the work, so it has runs of its own.
-        tracemalloc.start()
-        objects = stream(count)
-        print(f"{objects:,} objects: {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB at most")
-        tracemalloc.stop()
 
 
 if __name__ == "__main__":
