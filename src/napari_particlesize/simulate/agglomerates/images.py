@@ -77,4 +77,5 @@ def sample() -> tuple[Micrograph, Particles]:
     ]
     image, truth = synthesise(agglomerates, Optics(absorption=0.016, slope=(0.08, -0.05)), rng)
     pixels = (image * 200).round().clip(0, 255).astype(np.uint8)
-    return Micrograph(pixels, calibration=Calibration(0.8, 0.8, "metadata", "simulated")), truth
+    calibration = Calibration(0.8, 0.8, "metadata", "simulated")
+    return Micrograph(pixels, calibration=calibration), truth.with_columns(kind="sphere")

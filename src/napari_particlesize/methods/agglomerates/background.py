@@ -1,0 +1,82 @@
+"""The illumination behind agglomerates, and their contrast against it."""
+
+import numpy as np
+import PIL.Image
+from scipy import ndimage
+
+from napari_particlesize.core.arrays import Floats, Image, Mask
+from napari_particlesize.core.micrograph import intensity_range
+
+_FITTED_CELLS = 1500
+
+
+def resized(image: Image, shape: tuple[int, int]) -> Image:
+    """Resample to `shape`, averaging where it shrinks; the outer sides of both arrays coincide."""
+    return np.array(PIL.Image.fromarray(image).resize(shape[::-1], PIL.Image.Resampling.BILINEAR))
+
+
+def shrunk(image: Image, factor: float) -> Image:
+    rows, columns = (max(1, round(side / factor)) for side in image.shape)
+    return resized(image, (rows, columns))
+
+
+def dilated(values: np.ndarray, reach: int) -> np.ndarray:
+    """Return the maximum within `reach` along the last two axes, several times sooner than SciPy does."""
+    values = values.copy()
+    for view in (values, values.swapaxes(-1, -2)) * reach:
+        pairs = np.maximum(view[..., 1:], view[..., :-1])
+        view[..., 1:] = pairs
+        np.maximum(view[..., :-1], pairs, out=view[..., :-1])
+    return values
+
+
+def noise_of(contrast: Image) -> float:
+    """Return the standard deviation of the background, from the side of zero that has no particles."""
+    values = contrast.ravel()[:: 1 + contrast.size // 20_000 * 2]
+    return float(-np.median(values[values < 0]) / 0.6745) if (values < 0).any() else 0.0
+
+
+def separate(image: Image) -> tuple[Image, Image]:
+    """Return the contrast, which is positive in particles of either polarity, and the background.
+
+    The background is what covers most of the picture's rim.
+    """
+    low, high = intensity_range(image)
+    image = image.clip(1.5 * low - 0.5 * high, 1.5 * high - 0.5 * low).astype(np.float32, copy=False)
+    cells = ndimage.gaussian_filter(shrunk(image, np.clip(max(image.shape) / 100, 3.5, 6)), 0.8).astype(float)
+    y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in cells.shape), indexing="ij")
+    terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=-1)
+    rim = (np.abs(x) == 1) | (np.abs(y) == 1)
+    level = np.full(cells.shape, np.median(cells[rim]))
+    for _ in range(3):
+        misfit = np.abs(cells - level)
+        level = _surface(terms[..., :3], cells, rim & (misfit <= np.sort(misfit[rim])[int(0.6 * rim.sum())]))
+    clear = rim
+    for turn in range(4):
+        misfit = np.abs(cells - level)
+        taken = misfit > max(4 * np.median(misfit[clear]), 0.06 * misfit.max())
+        clear = ~dilated(taken, 2)
+        if clear.mean() < 0.02:
+            clear = ~taken
+        level = _surface(terms, cells, clear)
+        if turn >= 2:
+            level += _local_mean(cells - level, clear)
+    background = resized(level.astype(np.float32), (image.shape[0], image.shape[1]))
+    dark = ((cells - level) ** 3).sum() < 0
+    return (background - image if dark else image - background), background
+
+
+def _surface(terms: Floats, cells: Floats, used: Mask) -> Floats:
+    """Fit a polynomial; a slight penalty keeps it flat where the used cells do not fix it."""
+    step = 1 + int(used.sum()) // _FITTED_CELLS
+    rows, values = terms[used][::step], cells[used][::step]
+    penalty = np.diag([1e-12, 1e-6, 1e-6, 1e-3, 1e-3, 1e-3][: rows.shape[1]]) * len(rows)
+    return terms @ np.linalg.solve(rows.T @ rows + penalty, rows.T @ values)
+
+
+def _local_mean(values: Floats, used: Mask) -> Floats:
+    """Average the used values over about a sixth of the picture, fading to zero where there are none."""
+    side = max(13, max(values.shape) // 6)
+    both = np.stack([values * used, used])
+    total, weight = ndimage.uniform_filter(ndimage.uniform_filter(both, (1, side, side)), (1, side, side))
+    return total / (weight + 0.03)

@@ -1,0 +1,143 @@
+"""Agglomerates as wholes: their table, their primaries' distribution and their fractal dimension."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import shapely
+from scipy.special import stdtrit
+
+from napari_particlesize.core.arrays import Floats, Mask
+from napari_particlesize.core.settings.agglomerates import AgglomerateSettings
+from napari_particlesize.measure.descriptors import ellipses
+from napari_particlesize.measure.statistics.population import MeasuredImage, Population
+
+FEWEST_PRIMARIES = 3
+"""Smaller agglomerates have no structure, and stay out of the fractal fit."""
+FEWEST_AGGLOMERATES = 5
+_LEAST_RANGE = 1.5  # The largest over the smallest size in the fit.
+_WHOLE = ("ok", "too_many_primaries")
+
+
+@dataclass(frozen=True, eq=False)
+class Fractal:
+    """The line `count = prefactor * size ** dimension`; a size is in radii of the primaries."""
+
+    dimension: float
+    interval: tuple[float, float]
+    prefactor: float
+    r_squared: float
+    sizes: Floats
+    counts: Floats
+
+
+@dataclass(frozen=True)
+class Geometric:
+    """The number-weighted geometric mean and SD of some primaries' equivalent diameters."""
+
+    count: int
+    mean: float
+    sd: float
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """A sample's agglomerates. Lengths are in `unit`."""
+
+    table: pd.DataFrame
+    unit: str
+    measured: Geometric
+    with_buried: Geometric
+    fractal: Fractal | None
+
+
+def structure_of(population: Population, settings: AgglomerateSettings) -> Structure | None:
+    """Describe a sample's agglomerates, or return None if it has none."""
+    pooled, apart = (
+        [_image_table(image) for image in images if (image.result.particles["role"] == "agglomerate").any()]
+        for images in (population.images, population.left_out)
+    )
+    if not pooled and not apart:
+        return None
+    unit, table = population.unit, pd.concat([*pooled, *apart], ignore_index=True)
+    table = table.reindex(columns=table.columns.union(_size_columns(unit), sort=False))
+    status = population.table["status"].to_numpy()
+    buried = (status == "occluded") & np.concatenate([image.present for image in population.images])
+    measured, with_buried = (_geometric(population, rows) for rows in (population.ok, population.ok | buried))
+
+    area, _, gyration, own = (table[name].to_numpy(float) for name in _size_columns(unit))
+    diameter = np.where(np.isnan(own), with_buried.mean, own)
+    counts = settings.area_prefactor * (area / (np.pi / 4 * diameter**2)) ** settings.area_exponent
+    fitted = table["status"].isin(_WHOLE).to_numpy() & (counts >= FEWEST_PRIMARIES)
+    table = table.assign(primaries_from_area=counts, in_fractal_fit=fitted)
+    return Structure(
+        table, unit, measured, with_buried, fit_fractal((2 * gyration / diameter)[fitted], counts[fitted])
+    )
+
+
+def fit_fractal(sizes: Floats, counts: Floats) -> Fractal | None:
+    """Fit a line on logarithmic axes; None if the agglomerates are too few or too alike."""
+    if len(sizes) < FEWEST_AGGLOMERATES or sizes.max() < _LEAST_RANGE * sizes.min():
+        return None
+    x, y = np.log(sizes), np.log(counts)
+    (slope, intercept), covariance = np.polyfit(x, y, 1, cov=True)
+    reach = stdtrit(len(x) - 2, 0.975) * np.sqrt(covariance[0, 0])
+    return Fractal(
+        slope, (slope - reach, slope + reach), np.exp(intercept), np.corrcoef(x, y)[0, 1] ** 2, sizes, counts
+    )
+
+
+def _size_columns(unit: str) -> list[str]:
+    return [f"area_{unit}2", f"ecd_{unit}", f"gyration_radius_{unit}", f"primary_ecd_{unit}"]
+
+
+def _geometric(population: Population, rows: Mask) -> Geometric:
+    diameters = population.distribution("ecd", rows=rows)
+    estimates = diameters.statistics()
+    return Geometric(len(diameters), estimates["geometric_mean"], estimates["geometric_sd"])
+
+
+def _image_table(image: MeasuredImage) -> pd.DataFrame:
+    result, calibration = image.result, image.result.calibration
+    wholes = result.particles.where(result.particles["role"] == "agglomerate")
+    unit, scale = ("nm", [calibration.x_nm, calibration.y_nm]) if calibration else ("px", [1, 1])
+    shapes = shapely.transform(wholes.outlines, lambda points: points * scale)
+    major, minor, _ = ellipses(shapes)
+
+    kept = image.table[image.table["status"] != "rejected"]
+    sized = kept[kept["ecd_px"].notna()]
+
+    def per_agglomerate(values: pd.Series, how: str) -> np.ndarray:
+        return (
+            values.groupby(kept["parent"])
+            .agg(how)
+            .reindex(wholes.ids, fill_value=0 if how == "sum" else np.nan)
+            .to_numpy(float)
+        )
+
+    too_many = per_agglomerate(kept["ecd_px"].isna(), "sum") > 0
+    reasons = {
+        "rejected": wholes["rejected"] | (per_agglomerate(kept["id"].notna(), "sum") == 0),
+        "outside_region": per_agglomerate(kept["status"] == "outside_region", "mean") > 0.5,
+        "border": wholes["border"],
+        "occluded": wholes["occluded"],
+        "too_many_primaries": too_many,
+    }
+    area = shapely.area(shapes)
+    diameter = np.exp(per_agglomerate(np.log(sized[f"ecd_{unit}"]).reindex(kept.index), "mean"))
+    sizes = area, np.sqrt(4 / np.pi * area), np.hypot(major, minor) / 4, diameter
+    counts = per_agglomerate(kept["ecd_px"].notna(), "sum")
+    return pd.DataFrame(
+        {
+            "sample": next(iter(image.table["sample"]), result.sample),
+            "image": result.name,
+            "frame": wholes["frame"],
+            "id": wholes.ids,
+            "status": np.select([np.asarray(v, bool) for v in reasons.values()], list(reasons), "ok"),
+            "x_px": wholes["x_px"],
+            "y_px": wholes["y_px"],
+            "primaries": pd.array(np.where(too_many, np.nan, counts), "Int64"),
+            "occluded_primaries": per_agglomerate(kept["status"] == "occluded", "sum").astype(int),
+            **dict(zip(_size_columns(unit), sizes, strict=True)),
+        }
+    )

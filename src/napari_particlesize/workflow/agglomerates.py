@@ -1,0 +1,105 @@
+"""Agglomerates for docks, the command line and scripts: a sample's structure, and training."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.micrograph import Micrograph
+from napari_particlesize.core.progress import Progress, silent, span
+from napari_particlesize.core.recipe import Recipe
+from napari_particlesize.core.result import Result
+from napari_particlesize.measure.statistics.population import measure_image, pool
+from napari_particlesize.measure.statistics.samples import Sample
+from napari_particlesize.methods.agglomerates.ann_training import (
+    PER_CLASS,
+    Training,
+    synthesise_examples,
+    train_networks,
+)
+from napari_particlesize.methods.agglomerates.rows import square_pixels
+from napari_particlesize.methods.agglomerates.structure import Structure, structure_of
+from napari_particlesize.models.perceptrons import write_networks
+from napari_particlesize.report.sections import Section
+from napari_particlesize.workflow.analysis import open_image, picture
+
+if TYPE_CHECKING:
+    from napari_particlesize.methods.agglomerates.conditions import Conditions
+
+MOST_IMAGES = 20
+"""Of more images than this, so many are measured, evenly spread."""
+_DEFAULTS = Recipe()
+
+
+def agglomerate_structure(results: Result | Iterable[Result], recipe: Recipe = _DEFAULTS) -> Structure | None:
+    """Pool images as one sample, and describe its agglomerates; None if it has none."""
+    results = [results] if isinstance(results, Result) else results
+    images = [measure_image(result, recipe.filters) for result in results]
+    return structure_of(pool(images, recipe.statistics), recipe.agglomerates)
+
+
+def section(samples: Sequence[Sample], _: object, recipe: Recipe) -> Section:
+    """Return the report's section, with `agglomerates.csv`."""
+    from napari_particlesize.report import agglomerates
+
+    found = {sample.name: structure_of(sample.population, recipe.agglomerates) for sample in samples}
+    return agglomerates.section({name: each for name, each in found.items() if each}, recipe.agglomerates)
+
+
+def imaging_conditions(
+    images: Sequence[str | Path | Micrograph], *, progress: Progress = silent
+) -> list[Conditions]:
+    """Measure blur, noise and illumination on the first frame of each image that shows agglomerates."""
+    # Imported here because it loads torch.
+    from napari_particlesize.methods.agglomerates.conditions import measure_conditions
+
+    chosen, found = np.linspace(0, len(images) - 1, min(len(images), MOST_IMAGES)).round().astype(int), []
+    for done, index in enumerate(chosen):
+        step, image = span(progress, done / len(chosen), (done + 1) / len(chosen)), images[index]
+        step(0, "Measuring the images")
+        micrograph = image if isinstance(image, Micrograph) else open_image(Path(image), _DEFAULTS)
+        if conditions := measure_conditions(square_pixels(picture(micrograph), micrograph.calibration), step):
+            found.append(conditions)
+    if not found:
+        raise ParticleSizeError("No agglomerate was found in these images: use images that show some.")
+    return found
+
+
+def train_agglomerate_ann(
+    conditions: Sequence[Conditions],
+    out: str | Path,
+    *,
+    per_class: int = PER_CLASS,
+    progress: Progress = silent,
+) -> Training:
+    """Synthesise agglomerates like the measured ones, train `agglomerate-ann`, and write its networks."""
+    from napari_particlesize.methods.agglomerates.conditions import source_like
+
+    out = Path(out)
+    if out.suffix.casefold() != ".safetensors" or out.is_dir():
+        raise ParticleSizeError(f"{out} is no name for a model: name a file that ends in .safetensors.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    examples = synthesise_examples(source_like(conditions), per_class, progress=span(progress, 0, 0.9))
+    training = train_networks(examples, progress=span(progress, 0.9, 1))
+    write_networks(training.networks, out)
+    return training
+
+
+def write_training_report(conditions: Sequence[Conditions], training: Training, path: Path) -> None:
+    """Write a page with what was measured, synthetic beside real agglomerates, and the training's plots."""
+    from napari_particlesize.report import agglomerates, html
+
+    html.render(
+        "agglomerate_training.html",
+        path,
+        sentence=str(training),
+        plots={title: html.plot(draw, training) for title, draw in agglomerates.TRAINING_PLOTS.items()},
+        images={
+            f"Image {number}: {each}": html.plot(agglomerates.beside_synthetic, each)
+            for number, each in enumerate(conditions, 1)
+        },
+    )
