@@ -13,6 +13,7 @@ from napari_particlesize.methods.shapes.contours import Points
 _EDGE_ERROR = 0.5
 """The error of one pixel's length of edge, allowing for that of its neighbours being much the same."""
 _BOUND = 3.5
+_INNER_WEIGHT = 0.15
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,8 @@ def settled(
             * (1 - (met.across / np.maximum(reach, slack)) ** 2).clip(0) ** 2
         )
         weights *= (met.along < 1 + reach / 2) * np.float32(_EDGE_ERROR**-2)
+        # Edges inside a pile are crowded, and some are mere creases; those against the background are true.
+        weights *= np.where(page.exposed[met.edges], np.float32(1), np.float32(_INNER_WEIGHT))
         if owners is not None:
             weights *= (owners[met.edges] < 0) | (owners[met.edges] == np.arange(len(fits))[:, None])
         inward = np.conj(met.normals)

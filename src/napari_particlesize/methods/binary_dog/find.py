@@ -71,12 +71,12 @@ def detect(
     templates = [template.scaled(zoom) for template in templates]
     blobs, smallest = _scaled(found.blobs, zoom), min(templates, key=lambda template: template.area)
     fitted = fit(evidence, templates, span(progress, 0.3, 0.7))
-    replaced, traced, source = _single(blobs, found.alone, fitted)
+    replaced, traced, source = _single(blobs, found, fitted)
     left = _unexplained(evidence, np.r_[fitted.outlines, blobs[traced]], smallest, 0.12)
     if left.any() and not settings.drawn and settings.shape == "auto":
         templates += others(templates)
         fitted = _refitted(evidence, templates, fitted, left > 0, span(progress, 0.7, 1))
-        replaced, traced, source = _single(blobs, found.alone, fitted)
+        replaced, traced, source = _single(blobs, found, fitted)
     names = np.array([template.name for template in templates], object)[fitted.kinds]
     outlines = np.r_[fitted.outlines[~replaced], blobs[traced]]
     rest = trace_labels(_unexplained(evidence, outlines, smallest, 0.4) if left.any() else left)[1]
@@ -166,18 +166,21 @@ def _refitted(
 
 def _zoom(templates: list[Template]) -> float:
     width = min(template.width * max(template.sizes[0] / 0.7, 0.6) for template in templates)
-    return WORKING_WIDTH / width if width > WORKING_WIDTH else float(np.clip(_NARROWEST / width, 1, 1.5))
+    return (
+        WORKING_WIDTH / width if width > 1.15 * WORKING_WIDTH else float(np.clip(_NARROWEST / width, 1, 1.5))
+    )
 
 
 def _scaled(outlines: Outlines, factor: float) -> Outlines:
     return shapely.transform(outlines, lambda xy: (xy + 0.5) * factor - 0.5)
 
 
-def _single(blobs: Outlines, alone: np.ndarray, fitted: Fitted) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _single(blobs: Outlines, found: Silhouette, fitted: Fitted) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Decide which nearly convex blobs are one particle.
 
     Return which fits give way to them, which blobs those are, and each blob's one fit or -1.
     """
+    alone = found.alone
     blob, held = shapely.STRtree(shapely.centroid(fitted.outlines)).query(blobs, predicate="contains")
     counts, areas = np.bincount(blob, minlength=len(blobs)), shapely.area(blobs)
     covered = np.bincount(blob, shapely.area(fitted.outlines[held]), len(blobs))
@@ -189,6 +192,9 @@ def _single(blobs: Outlines, alone: np.ndarray, fitted: Fitted) -> tuple[np.ndar
     needed = np.select([largest > 0.93 * areas, alone], [0.7, 0.45], 0.3)
     several = (counts > 1) & (covered > 0.9 * areas) & (weakest > needed)
     traced = ~several & (alone | (counts < 2) | (largest > 0.93 * areas))
+    # The border makes any cluster look convex.
+    touched = shapely.STRtree(fitted.outlines).query(blobs, predicate="intersects")[0]
+    traced &= found.whole | ~np.isin(np.arange(len(blobs)), touched)
     source = np.full(len(blobs), -1)
     source[blob] = held
     return (

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -43,6 +44,11 @@ class Page:
     shifts: Points
     """From the page to the image, by piece."""
     cores: Floats
+
+    @cached_property
+    def exposed(self) -> Mask:
+        """Which edge points face the background."""
+        return self.ground.take(self.pixels(self.points + 2.5 * self.normals)) == BACKGROUND
 
     def pixels(self, points: Points) -> np.ndarray:
         """Return the flat index of the pixel nearest to each point."""

@@ -13,6 +13,9 @@ from napari_particlesize.core.result import pixel_box
 from napari_particlesize.methods.threshold.contrast import Relief, clearest, convexity, normalised, pyramid
 
 _SMALLEST_AREA = 20.0
+_RESOLVED = 22.0
+_USABLE = 7.0
+"""The least height over noise at which outlines can be traced."""
 _DENTED = 0.12
 """The depth of a dent, over the width, beyond which a blob is surely more than one particle."""
 
@@ -54,6 +57,19 @@ def silhouette(image: Image, polarity: str) -> Silhouette | None:
     relief = clearest(levels, 1 if bright else -1)
     if not relief.level:
         return None
+    found = _traced(relief)
+    # Binning against noise must not blur away the necks between small particles.
+    while found.relief.step > 1 and found.typical_width() < _RESOLVED:
+        finer = clearest(
+            [level for level in levels if level[0] == found.relief.step // 2], 1 if bright else -1
+        )
+        if finer.level < _USABLE * finer.noise:
+            break
+        found = _traced(finer)
+    return found
+
+
+def _traced(relief: Relief) -> Silhouette:
     level, slope = _steepest_level(relief)
     parts = shapely.get_parts(trace_field(relief.height - level))
     blobs = shapely.polygons(shapely.get_exterior_ring(parts))
@@ -63,11 +79,11 @@ def silhouette(image: Image, polarity: str) -> Silhouette | None:
     dents, widths = _dents(blobs, hulls), widths_of(hulls)
     single = dents < _DENTED * widths + 0.5
     allowed = np.hypot(0.025 * shapely.length(hulls) / np.pi, 0.2 + 4 * relief.noise / slope)
-    # Rough particles set their own standard.
+    # The smoothest particles set the standard, be they rough or clean.
     roughness = np.quantile((dents / allowed)[single], 0.25) if single.sum() > 8 else 0
     rows, columns = relief.height.shape
     whole = shapely.contains(pixel_box((1, 1, columns - 1, rows - 1)), blobs)
-    alone = dents < allowed * max(1, 1.5 * roughness)
+    alone = dents < allowed * (max(0.5, min(1, 3 * roughness), 1.5 * roughness) if roughness else 1)
     return Silhouette(relief, level, blobs[single], alone[single], whole[single], bool(roughness > 0.8))
 
 

@@ -47,11 +47,6 @@ class ShapeClasses:
         """√(η1/η2) of each particle."""
         return np.sqrt(self.eta[:, 0] / self.eta[:, 1])
 
-    @property
-    def diameters(self) -> Floats:
-        """Equivalent diameters, in the outlines' unit."""
-        return np.sqrt(4 / np.pi * shapely.area(self.outlines))
-
     def contours(self, index: int) -> tuple[Points, Floats, Points]:
         """Return a class's contours matched in size and orientation, their weights, and their mean."""
         rows = _members(self.responsibilities[:, index] * np.where(self.stray, 0.02, 1))
@@ -65,8 +60,11 @@ class ShapeClasses:
         eta = {"eta1": self.eta[:, 0], "eta2": self.eta[:, 1]}
         return pd.DataFrame({"shape_class": np.array(self.names, object)[self.labels], **shares, **eta})
 
-    def table(self) -> pd.DataFrame:
-        """Return one row a class. Means and standard deviations are weighted by responsibility."""
+    def table(self, **sizes: Floats) -> pd.DataFrame:
+        """Return one row a class, with the mean and SD of each of `sizes` and of the aspect ratio.
+
+        They are weighted by responsibility. A particle whose size is NaN is left out of that size.
+        """
         totals = self.responsibilities.sum(axis=0)
         table = {
             "k": np.arange(1, len(totals) + 1),
@@ -74,14 +72,18 @@ class ShapeClasses:
             "total_responsibility": totals,
             "fraction": totals / totals.sum(),
         }
-        weights = self.responsibilities / totals.clip(1e-300)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            for name, values in (("diameter", self.diameters), ("aspect_ratio", self.aspect_ratios)):
-                mean = table[name] = values @ weights
+        for name, values in (sizes | {"aspect_ratio": self.aspect_ratios}).items():
+            shares, values = self.responsibilities[np.isfinite(values)], values[np.isfinite(values)]
+            with np.errstate(invalid="ignore", divide="ignore"):
+                weights = shares / shares.sum(axis=0)
+                mean = values @ weights if len(values) else totals * np.nan
                 variance = ((values[:, None] - mean) ** 2 * weights).sum(axis=0) / (
                     1 - (weights**2).sum(axis=0)
                 )
-                table[f"{name}_sd"] = np.where(totals > 1.5, np.sqrt(variance), np.nan)
+                table[name], table[f"{name}_sd"] = (
+                    mean,
+                    np.where(shares.sum(axis=0) > 1.5, np.sqrt(variance), np.nan),
+                )
         return pd.DataFrame(table)
 
 

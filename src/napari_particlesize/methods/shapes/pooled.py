@@ -1,0 +1,70 @@
+"""The shape classes of the counted particles of several images."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from napari_particlesize.core.arrays import Floats
+from napari_particlesize.core.progress import Progress, silent, span
+from napari_particlesize.core.result import Result
+from napari_particlesize.core.settings.shapes import ShapeSettings
+from napari_particlesize.measure.statistics.population import MeasuredImage
+from napari_particlesize.methods.shapes.classes import ShapeClasses, classify
+
+
+@dataclass(frozen=True, eq=False)
+class PooledShapes:
+    """`rows` are the classified particles, in the order of `classes`; `image` is a position among the images.
+
+    Sizes are in nanometres, and NaN for images with no pixel size; if none has one, they are in pixels.
+    """
+
+    classes: ShapeClasses
+    rows: pd.DataFrame
+    unit: str
+
+    @property
+    def diameters(self) -> Floats:
+        return self.rows[f"ecd_{self.unit}"].to_numpy(float)
+
+    def table(self) -> pd.DataFrame:
+        """Return the paper's table of classes, with length over width beside its aspect ratio."""
+        slenderness = self.rows["aspect_ratio"].to_numpy(float)
+        return self.classes.table(diameter=self.diameters, length_over_width=slenderness)
+
+    def particles(self) -> pd.DataFrame:
+        """Return each particle's image, id, class and responsibilities."""
+        return pd.concat([self.rows[["image", "id"]], self.classes.columns()], axis=1)
+
+
+def pooled_shapes(
+    images: Sequence[MeasuredImage],
+    load: Callable[[int], Result],
+    settings: ShapeSettings,
+    *,
+    progress: Progress = silent,
+) -> PooledShapes | None:
+    """Classify the `ok` particles that have an outline, if any. `load` gives the result of the nth image."""
+    tables, outlines = [], []
+    for number, image in enumerate(images):
+        progress(0.5 * number / len(images), "Gathering the outlines")
+        rows = image.table[image.table["status"] == "ok"]
+        if not len(rows):
+            continue
+        result = load(number)
+        own = result.particles.table.loc[rows["id"], "outline"].to_numpy()
+        if (pixel := result.calibration) and pixel.x_nm != pixel.y_nm:
+            own = shapely.transform(own, lambda xy, ratio=pixel.y_nm / pixel.x_nm: xy * [1, ratio])
+        drawn = shapely.area(own) > 0
+        tables.append(
+            rows.loc[drawn, ["id", "frame", "ecd_px", "ecd_nm", "aspect_ratio"]].assign(image=number)
+        )
+        outlines.append(own[drawn])
+    if not sum(map(len, outlines)):
+        return None
+    rows = pd.concat(tables, ignore_index=True)
+    classes = classify(np.concatenate(outlines), settings, progress=span(progress, 0.5, 1))
+    return PooledShapes(classes, rows, "nm" if rows["ecd_nm"].notna().any() else "px")
