@@ -55,3 +55,10 @@ def test_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     with pytest.raises(OSError):  # noqa: PT011
         fail()
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_choices_take_any_case_and_numbers_a_decimal_comma(tmp_path):
+    (path := tmp_path / "recipe.toml").write_text(
+        'method = "Threshold"\ncorrection_factor = "1,02"\npixel_size = ""'
+    )
+    assert read_recipe(path) == Recipe(method="threshold", correction_factor=1.02)

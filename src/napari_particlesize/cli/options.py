@@ -1,7 +1,6 @@
 """Every setting of a recipe as a command-line option, derived from the settings' own models."""
 
 import inspect
-import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
@@ -11,7 +10,7 @@ from pydantic.fields import FieldInfo
 
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.recipe import Recipe, validated
-from napari_particlesize.core.settings.base import Settings
+from napari_particlesize.core.settings.base import Settings, choices_of
 
 F = TypeVar("F", bound=Callable[..., int])
 _UNPREFIXED = ("", "filters", "statistics")
@@ -78,13 +77,9 @@ def _kinds(field: FieldInfo) -> tuple[Any, ...]:
     return (field.annotation,) if whole else get_args(field.annotation) or (field.annotation,)
 
 
-def _choices(field: FieldInfo) -> list[str]:
-    return [choice for kind in _kinds(field) if get_origin(kind) is Literal for choice in get_args(kind)]
-
-
 def _parameter(setting: _Setting, group: Group) -> inspect.Parameter:
     """Values arrive as text, and the recipe's model checks them, so each mistake has one wording."""
-    field, choices = setting.field, _choices(setting.field)
+    field, choices = setting.field, choices_of(setting.field)
     text = field.description or ""
     text += f" One of {', '.join(choices)}." if choices else ""
     if field.default is not None:
@@ -102,13 +97,8 @@ def _parameter(setting: _Setting, group: Group) -> inspect.Parameter:
 
 
 def _typed(setting: _Setting, value: Any) -> Any:
-    if not isinstance(value, str):
+    if Path not in _kinds(setting.field):
         return value
-    kinds, text = _kinds(setting.field), value.strip()
-    if Path in kinds:
-        if not Path(value).exists():
-            raise ParticleSizeError(f"--{setting.keyword.replace('_', '-')}: there is no {value}.")
-        return Path(value).resolve()
-    if float in kinds and not re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):  # 1,000 could be either.
-        return text.replace(",", ".")
-    return next((choice for choice in _choices(setting.field) if choice.casefold() == text.casefold()), text)
+    if not Path(value).exists():
+        raise ParticleSizeError(f"--{setting.keyword.replace('_', '-')}: there is no {value}.")
+    return Path(value).resolve()

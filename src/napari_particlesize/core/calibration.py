@@ -22,6 +22,8 @@ _NM_PER_UNIT = {
     }.items()
     for unit in units.split()
 }
+AMBIGUOUS_COMMA = re.compile(r"[1-9]\d{0,2},\d{3}")
+"""A number such as 1,000, whose comma may separate thousands or decimals."""
 _LENGTH = re.compile(
     r"(?P<number>(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*(?P<unit>[^\W\d]*)(?:\s*(?:/|per)\s*(?:px|pixel))?",
     re.IGNORECASE,
@@ -63,7 +65,7 @@ def parse_length(text: str) -> tuple[float, Literal["nm", "px"]]:
     if match is None or not math.isfinite(value := float(match["number"].replace(",", "."))):
         raise ParticleSizeError(f"'{text}' is not a length: write a number and a unit, such as 0.5 nm.")
     number, unit = match["number"], match["unit"]
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", number):
+    if AMBIGUOUS_COMMA.fullmatch(number):
         plain, decimal = number.replace(",", ""), number.replace(",", ".")
         raise ParticleSizeError(f"The comma in '{text}' is ambiguous: write {plain} or {decimal}.")
     if unit.casefold() in ("px", "pixel", "pixels"):

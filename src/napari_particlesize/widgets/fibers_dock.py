@@ -107,7 +107,7 @@ class FibersDock(Dock):
             return analyze_fibers(session.micrograph, recipe, start=start, progress=progress)
 
         def done(found: Result) -> None:
-            from napari_particlesize.workflow.fibers.analysis import STILL
+            from napari_particlesize.workflow.fibers.analysis import STILL, by_length
 
             if not session.is_open:
                 self.status.say("The image was closed or changed, so its fibres were dropped.")
@@ -116,9 +116,7 @@ class FibersDock(Dock):
             edit = edits.adopt(session.result, found)
             fields = {**edit.fields, "provenance": found.provenance, "edge_model": None}
             session.document.apply(replace(edit, fields=fields), by_hand=False)
-            statistics = self.workspace.recipe.statistics
-            if statistics.size == "ecd":
-                self.workspace.update_recipe(statistics=statistics.model_copy(update={"size": "length"}))
+            self.workspace.set_recipe(by_length(self.workspace.recipe, found))
             still = not len(found.particles) and found.provenance["background"] == "median"
             self.status.say(STILL if still else f"Found {len(found.particles):,} objects.")
 

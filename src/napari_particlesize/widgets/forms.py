@@ -3,14 +3,15 @@
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, get_args
 
 from magicgui import widgets
+from pydantic.fields import FieldInfo
 from qtpy.QtWidgets import QFormLayout, QWidget
 
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.recipe import validated
-from napari_particlesize.core.settings.base import Settings
+from napari_particlesize.core.settings.base import Settings, choices_of
 from napari_particlesize.widgets.parts import text_label
 
 
@@ -28,7 +29,7 @@ class SettingsForm(QWidget):
         layout.setVerticalSpacing(3)
         fields = type(settings).model_fields
         for name in names or fields:
-            control = self.controls[name] = _control(fields[name].annotation)
+            control = self.controls[name] = _control(fields[name])
             control.tooltip = fields[name].description
             finished = getattr(control, "line_edit", control).native
             if example := re.search(r"such as .*?(?=\.?$|\. )", fields[name].description or ""):
@@ -59,8 +60,7 @@ class SettingsForm(QWidget):
         control, field = self.controls[name], model.model_fields[name]
         value = getattr(control, "line_edit", control).value
         if isinstance(value, str):
-            number = "float" in str(field.annotation)
-            value = (value.replace(",", ".") if number else value).strip() or field.default
+            value = value.strip() or field.default
         try:
             settings = validated(model, dict(self._settings) | {name: value})
         except ParticleSizeError as error:
@@ -73,11 +73,11 @@ class SettingsForm(QWidget):
             self._changed(settings)
 
 
-def _control(annotation: Any) -> Any:
-    kinds = (annotation, *get_args(annotation))
-    if literal := next((kind for kind in kinds if get_origin(kind) is Literal), None):
+def _control(field: FieldInfo) -> Any:
+    kinds = (field.annotation, *get_args(field.annotation))
+    if choices := choices_of(field):
         optional = [("", None)] if type(None) in kinds else []
-        return widgets.ComboBox(choices=[*optional, *((str(value), value) for value in get_args(literal))])
-    if annotation is bool:
+        return widgets.ComboBox(choices=[*optional, *((choice, choice) for choice in choices)])
+    if field.annotation is bool:
         return widgets.CheckBox(text="")
     return widgets.FileEdit() if Path in kinds else widgets.LineEdit()

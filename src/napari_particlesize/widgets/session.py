@@ -12,10 +12,12 @@ from qtpy.QtCore import QObject, QTimer, Signal
 from napari_particlesize.core.arrays import Image
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.micrograph import Micrograph
+from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.prompt import Point
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
 from napari_particlesize.io.printed import read_printed
+from napari_particlesize.methods.agglomerates.membership import hidden_rims
 from napari_particlesize.plugin.layers import micrograph_of, placement
 from napari_particlesize.widgets.guides import Guides, bracket
 from napari_particlesize.widgets.labels_view import LabelsView
@@ -47,6 +49,13 @@ def open_layer(layer: Any, recipe: Recipe) -> Opened:
     return Opened(micrograph, result, analysis.picture(micrograph), recovery)
 
 
+def _parts_beside_labels(particles: Particles) -> list[Any]:
+    """Return what labels leave out: cores, and the rims of primaries that lie under others."""
+    cores = (particles["role"] == "core") & ~particles["rejected"]
+    primaries = particles.in_labels & (particles["parent"] > 0)
+    return [*particles.outlines[cores], *hidden_rims(particles.outlines[primaries])]
+
+
 class Session(QObject):
     changed = Signal()
     """The document, the frame in view or the saved state changed."""
@@ -67,6 +76,7 @@ class Session(QObject):
         self.selection = np.zeros(0, np.int64)
         self.frame_index = self.frame_at(self.viewer.dims.point)
         self._picture = (0, opened.first_picture)
+        self._parts: tuple[Particles | None, int, list[Any]] = (None, 0, [])
         self.labels, self.guides, self.regions = LabelsView(self), Guides(self), RegionsView(self)
         self._soon = QTimer(self, singleShot=True, timeout=self._show_guides)
         self.document.listeners.append(self._edited)
@@ -181,14 +191,13 @@ class Session(QObject):
         shapes = edits.shapes_of(particles)
         bar = self.micrograph.scale_bar
         from_bar = bar and self.result.calibration and self.result.calibration.source == "scale bar"
+        if self._parts[:2] != (particles, self.frame_index):
+            self._parts = (particles, self.frame_index, _parts_beside_labels(particles.where(here)))
         if self.is_open:
             self.guides.show(
                 selection=shapes[here & np.isin(particles.ids, self.selection)],
                 calipers=shapes[here & shapely.is_empty(particles.outlines) & ~particles["rejected"]],
-                # Labels cannot show where primaries overlap.
-                parts=shapes[
-                    here & (~particles.in_labels | (particles["parent"] > 0)) & ~particles["rejected"]
-                ],
+                parts=self._parts[2],
                 support=[
                     r.outline
                     for r in self.result.regions

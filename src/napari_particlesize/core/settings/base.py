@@ -1,11 +1,12 @@
 """What all settings share."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, get_args, get_origin
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, field_validator
+from pydantic.fields import FieldInfo
 
-from napari_particlesize.core.calibration import length_nm, parse_length
+from napari_particlesize.core.calibration import AMBIGUOUS_COMMA, length_nm, parse_length
 from napari_particlesize.core.errors import ParticleSizeError
 
 
@@ -13,6 +14,25 @@ class Settings(BaseModel):
     """Frozen, and strict about names. A field's docstring is its tooltip and its command-line help."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:
+        """Take a choice in any letter case, a decimal comma, and an empty text for no value."""
+        if not isinstance(value, str):
+            return value
+        field, text = cls.model_fields[str(info.field_name)], value.strip()
+        if not text and field.default is None:
+            return None
+        if "float" in str(field.annotation) and not AMBIGUOUS_COMMA.fullmatch(text):
+            return text.replace(",", ".")
+        return next((choice for choice in choices_of(field) if choice.casefold() == text.casefold()), text)
+
+
+def choices_of(field: FieldInfo) -> list[str]:
+    """Return the texts that a field allows, if it lists them."""
+    kinds = (field.annotation, *get_args(field.annotation))
+    return [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
 
 
 def _checked_by(parse: Callable[[str], Any]) -> AfterValidator:
