@@ -58,9 +58,10 @@ def claims_of(page: Page, templates: Sequence[Template], fits: Fits, stations: i
     perimeters = met.spacings.sum(axis=1)
     seen = np.maximum((met.spacings * (ground != UNSEEN)).sum(axis=1), 0.5 * perimeters)
     astray = (met.spacings * (ground == BACKGROUND)).sum(axis=1)
+    # A contour that lies on edges all the way round is cheaper than one that must be partly hidden.
     prices = np.array([template.price for template in templates])[fits.kinds]
     costs = (
-        prices * seen
+        prices * (1.1 * seen - 0.5 * worth.sum(axis=1))
         + np.array([t.width * (1.2 if t.is_slender else 0.3) for t in templates])[fits.kinds]
         + 2 * astray
         + 0.005 * perimeters * fits.oddness(templates)

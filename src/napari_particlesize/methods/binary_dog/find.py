@@ -123,11 +123,13 @@ def _templates(
         return basic(settings.shape, found.typical_width(), estimated=True)
     alone = found.blobs[found.alone & found.whole]
     share = shapely.area(alone).sum() / max(np.count_nonzero(found.relief.height > found.level), 1)
-    if share > 0.6 or (share > _LEAST_ALONE and len(alone) >= 6 and not found.rough):
+    if share > 0.6 or (share > _LEAST_ALONE and len(alone) >= 10 and not found.rough):
         return learnt(alone)
-    # A few convex blobs among many clusters may be pairs, so they only compete with the basic shapes.
-    doubtful = learnt(alone) if share > _LEAST_ALONE else []
-    return _guessed(found, progress) + [replace(t, price=0.25, roughness=0) for t in doubtful]
+    # A few examples may miss a shape, and dented ones may be pairs: both compete with the basic shapes.
+    guesses, own = _guessed(found, progress), learnt(alone) if share > _LEAST_ALONE else []
+    if found.rough:
+        return guesses + [replace(template, price=0.28, roughness=0) for template in own]
+    return own + [replace(template, price=0.2) for template in guesses] if own else guesses
 
 
 def _guessed(found: Silhouette, progress: Progress) -> list[Template]:

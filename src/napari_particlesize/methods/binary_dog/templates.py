@@ -14,7 +14,8 @@ from napari_particlesize.methods.shapes.contours import Points, as_polygons
 
 _MOST_EXAMPLES = 300
 _CORNERS = {"disc": 64, "hexagon": 6, "cube": 4, "triangle": 3}
-_ROD_ASPECTS = (1.8, 3.0, 5.0, 8.0)
+_RODS = ((1.8, 0.48), (3.0, 0.48), (1.8, 0.1), (3.0, 0.1), (5.0, 0.35), (8.0, 0.35))
+"""Length and the corners' radius, over the width."""
 _ELONGATED = 1.25
 
 
@@ -142,12 +143,12 @@ def basic(shape: str, width: float, *, estimated: bool = False) -> list[Template
                 )
             )
     if shape in ("rod", "auto"):
-        for aspect in _ROD_ASPECTS:
-            rod = shapely.box(0, 0, aspect - 0.7, 0.3).buffer(0.35)
+        for aspect, rounding in _RODS:
+            rod = shapely.box(0, 0, aspect - 2 * rounding, 1 - 2 * rounding).buffer(rounding)
             templates.append(
                 Template(
                     "rod",
-                    _contour(rod, width * (0.8 if estimated else 1)),
+                    _contour(rod, width * (0.8 if estimated and aspect > 2 else 0.9 if estimated else 1)),
                     sizes=(0.7, 1.3),
                     stretch=0.13,
                     price=0.12 + surcharge,
@@ -163,7 +164,7 @@ def others(templates: list[Template]) -> list[Template]:
     extra = [main.scaled(0.5), main.scaled(1.7)]
     elongated = [template.stretch != template.shear for template in templates]
     if not any(elongated):
-        extra += basic("rod", 0.6 * main.width)[:2]
+        extra += basic("rod", 0.6 * main.width)[:3]
     if all(elongated):
         extra += basic("disc", 1.4 * main.width)
     return [replace(t, price=0.3, size_spread=0.25, spare=True) for t in extra if t.width >= 7]
