@@ -29,6 +29,7 @@ def test_values_and_units(tmp_path):
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
+        (CLEAN.replace("(%)", "（％）").replace("Cropped", "Cropped? (0/1)"), "utf-8"),
         (CLEAN.replace(",", ";").replace(".", ","), "cp1252"),
         ("Sample 7\r\n\r\n" + CLEAN.replace(",", "\t").replace("\n", "\r\n\r\n"), "utf-16"),
         (

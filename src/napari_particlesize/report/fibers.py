@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -129,7 +130,7 @@ def scatter(axes: Axes, *, table: pd.DataFrame, x: str, y: str, theme: Theme = P
         own = rows[rows[CLASS] == name]
         own = own[:: len(own) // _MOST_POINTS + 1]
         unsure = own.reindex(columns=["unsure"]).eq(True)["unsure"]
-        style = {"linestyle": "", "marker": "o", "markersize": 2.5, "color": colours[name]}
+        style: dict[str, Any] = {"linestyle": "", "marker": "o", "markersize": 2.5, "color": colours[name]}
         axes.plot(own[x][~unsure], own[y][~unsure], **style, markeredgewidth=0, label=f" {name}")
         axes.plot(own[x][unsure], own[y][unsure], **style, markerfacecolor="none", markeredgewidth=0.5)
     finish(axes, column_label(x), column_label(y), theme, log=_suits_log(rows[x].dropna()))

@@ -71,7 +71,8 @@ def simulate_pulp(scene: Suspension = Suspension(), *, seed: int = 0) -> tuple[n
         lamp = lamp * (1 - 0.3 * np.exp(-((x - spot[0]) ** 2 + (y - spot[1]) ** 2) / 1e-4))
     frames, rows = np.empty((scene.frames, *scene.shape), np.uint8), []
     for index in range(scene.frames):
-        absorbance, placed = np.zeros(scene.shape, np.float32), []
+        absorbance = np.zeros(scene.shape, np.float32)
+        placed: list[shapely.Polygon] = []
         for name in rng.choice(CLASSES, scene.per_frame, p=np.divide(scene.shares, sum(scene.shares))):
             if row := _add(absorbance, _KINDS[name], scene, placed, rng):
                 rows.append((*row, index, str(name)))
@@ -94,7 +95,7 @@ def _add(
     image: np.ndarray, kind: _Kind, scene: Suspension, placed: list, rng: np.random.Generator
 ) -> tuple[shapely.Polygon, float, float] | None:
     """Draw one object where there is room, and return its outline, length and width."""
-    length, width, absorbance = (median * spread ** rng.normal() for median, spread in kind[:3])  # type: ignore[misc]
+    length, width, absorbance = (median * spread ** rng.normal() for median, spread in kind[:3])
     width, length = width * scene.size, min(max(length, width) * scene.size, 0.7 * min(image.shape))
     line = _line(length, kind.bend, rng, kinks=rng.poisson(length / 250))
     widths = width * np.exp(kind.ragged * _wave(len(line), 2 * width, rng))

@@ -155,6 +155,13 @@ def test_a_wire_or_tube_that_leaves_the_frame_has_a_width(bore, tolerance):
     assert found["centre_width_px"] == pytest.approx([20], rel=tolerance)
 
 
+def test_an_outline_keeps_its_width_from_a_dim_corner_to_a_bright_one():
+    true = band(arc(260, 40))
+    lamp = np.linspace(110, 230, SHAPE[1])
+    found = find_fibers([lamp * ndimage.gaussian_filter(1 - 0.5 * coverage(true, SHAPE), 1.0)])
+    assert found.outlines[0].centroid.distance(true.centroid) < 0.7
+
+
 def test_pixels_that_are_not_square():
     found = found_in(band(arc(200, 0)), calibration=Calibration(1, 4, "typed"))
     assert 2 * found["centre_length_px"] == pytest.approx([800], rel=0.01)

@@ -20,7 +20,7 @@ _HEADINGS = {
     "area_fibrillation": "areafibrillation areabasedfibrillation fibrillationarea fibrilarea af",
     "perimeter_fibrillation": "perimeterfibrillation perimeterbasedfibrillation fibrillationperimeter "
     "fibrilperimeter pf",
-    "cropped": "cropped iscropped crop clipped",
+    "cropped": "cropped iscropped croppedflag crop clipped",
     "label": "class label category",
 }
 _FLAGS = {
@@ -43,8 +43,8 @@ def read_analyser_table(path: Path, options: TableOptions = TableOptions()) -> p
     body = [(line, row) for line, row in enumerate(rows, 1) if line > first + 1 and any(c != "" for c in row)]
     units = {name: _heading(header[columns[name]])[1] for name in ("length_um", "width_um")}
     below = {name: str(sizes._at(body[0][1], columns[name])).strip("()[]") for name in units} if body else {}
-    if below and all(map(sizes._scale, below.values())):
-        units, body = below, body[1:]
+    if stated_below := {name: unit for name, unit in below.items() if sizes._scale(unit)}:
+        units, body = units | stated_below, body[1:]
     for line, row in body:
         start = row[: columns["length_um"] + 1]
         remark = str(row[0]).startswith("#") or any(sizes._TOTALS.fullmatch(str(cell)) for cell in start)
@@ -102,7 +102,9 @@ def _find(path: Path, options: TableOptions) -> tuple[str, Rows, int, dict[str, 
 
 
 def _heading(cell: Cell) -> tuple[str, str]:
-    return sizes._heading(re.sub(r"[(\[]?\s*%\s*[)\]]?$|[(\[]-[)\]]$", "", str(cell).lstrip("#")))
+    """Return a heading's plain name and its unit of length, without a note such as (%) or (0/1)."""
+    name, unit = sizes._heading(cell)
+    return re.sub(r"[(\[].*|[#%?/,]", "", name) if not re.search("[,;|].", name) else name, unit
 
 
 def _text(cell: Cell) -> str:

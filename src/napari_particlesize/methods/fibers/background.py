@@ -78,7 +78,7 @@ def spread(values: np.ndarray) -> float:
     return float(middle - low) / 1.63
 
 
-def _surface(cells: Image, sign: int, reaches: Sequence[float]) -> Floats:
+def _surface(cells: Image, sign: int, reaches: Sequence[float]) -> np.ndarray:
     """A polynomial bridges wide objects, and a local mean of its residual follows the lamp."""
     terms, level = _terms(cells.shape), float(np.median(cells))
     values, clear = cells.astype(np.float64) - level, np.ones(cells.shape, bool)

@@ -144,7 +144,7 @@ def _spline(
     size, after = penalty.shape[1], weights * share
     before = weights - after
 
-    def gathered(on_first: Floats, on_next: Floats) -> Floats:
+    def gathered(on_first: Floats, on_next: Floats) -> np.ndarray:
         return np.bincount(index, on_first, size) + np.bincount(index + 1, on_next, size)
 
     bands = penalty.copy()

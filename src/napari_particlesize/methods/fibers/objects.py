@@ -11,9 +11,17 @@ from napari_particlesize.methods.fibers.centre_line import Stations, fit_station
 from napari_particlesize.methods.fibers.crossings import pale_levels, separate
 from napari_particlesize.methods.fibers.features import paper_features
 from napari_particlesize.methods.fibers.pixels import BODY, Pixels
-from napari_particlesize.methods.fibers.profiles import count_kinks, lengths, measure_widths, with_tips
+from napari_particlesize.methods.fibers.profiles import (
+    count_kinks,
+    lengths,
+    measure_widths,
+    shading,
+    with_tips,
+)
 
 Columns = dict[str, Any]
+WORKING = ["round_width", "roundness", "peak", "middle", "gradient"]
+"""Columns that are not stored."""
 _SMALLEST_TANGLE = 120
 _DARK = 0.3
 
@@ -28,8 +36,10 @@ def measure_objects(pixels: Pixels, shape: tuple[int, int], stretch: float) -> t
     # A pale ribbon may fade out and come back; a dark object with a gap is two.
     suspect = (suspect & large) | in_pieces(pixels, large & (pixels.mean_density > _DARK))
     levels = BODY * pixels.mean_density
-    tangles = {index: separate(pixels.one(index), levels[index]) for index in np.flatnonzero(suspect)}
-    for index in np.flatnonzero((pale := pale_levels(pixels)) < levels):
+    tangles = {
+        index: separate(pixels.one(index), levels[index]) for index in np.flatnonzero(suspect).tolist()
+    }
+    for index in np.flatnonzero((pale := pale_levels(pixels)) < levels).tolist():
         # Fibrils look like this too, but do not come apart into whole fibres.
         found = separate(pixels.one(index), pale[index]) or []
         if sum(not part.doubtful for part in found) > max(1, len(tangles.get(index) or ())):
@@ -39,7 +49,7 @@ def measure_objects(pixels: Pixels, shape: tuple[int, int], stretch: float) -> t
         name: values[whole] for name, values in (columns | {"crossing": suspect, "occluded": suspect}).items()
     }
     source = np.flatnonzero(whole)
-    if parts := [(index, part, len(found)) for index, found in tangles.items() for part in found or ()]:
+    if parts := [(index, part, len(found or ())) for index, found in tangles.items() for part in found or ()]:
         separated = Pixels.join([part.pixels for _, part, _ in parts])
         position = np.concatenate([part.position for _, part, _ in parts])
         more, _ = centre_line_columns(separated, position, shape, stretch)
@@ -71,16 +81,19 @@ def centre_line_columns(
         "round_width": widths.round * narrowing,
         "roundness": np.where(length > 4 * widths.flat, widths.roundness, np.nan),
         "peak": widths.peak,
+        **dict(zip(("middle", "gradient"), shading(pixels, stations), strict=True)),
     }
     return columns, stray | widths.forked
 
 
-def outlines_of(pixels: Pixels, peak: Floats) -> Outlines:
-    """Trace each object at half of its peak density."""
-    level = np.minimum(peak, np.maximum.reduceat(pixels.density, pixels.starts)) / 2
+def outlines_of(pixels: Pixels, columns: Columns) -> Outlines:
+    """Trace each object at half of its peak density, which an uneven lamp tilts along it."""
+    offset = pixels.points - pixels.each(columns["middle"])
+    even = pixels.density / (1 + (offset * pixels.each(columns["gradient"]).conj()).real).clip(0.5, 1.5)
+    level = np.minimum(columns["peak"], np.maximum.reduceat(even, pixels.starts)) / 2
     left, top, _, _ = pixels.boxes
     traced = (
-        trace_field(pixels.crop(index, pixels.density) - level[index], origin=(top[index], left[index]))
+        trace_field(pixels.crop(index, even) - level[index], origin=(top[index], left[index]))
         for index in range(len(pixels))
     )
     return shapely.simplify(np.fromiter(traced, dtype=object), 0.05)

@@ -16,6 +16,7 @@ _ALONG = np.linspace(-1, 1.5, 26)
 _FOLDED = np.linspace(0, 0.8, 13)
 """Where profiles are compared with models, in widths at half contrast from the centre."""
 _MOST_PROFILES = 48
+_EVEN_PX = 8
 _NOISE_MISFIT = 2e-5
 
 
@@ -87,6 +88,21 @@ def with_tips(pixels: Pixels, stations: Stations) -> Stations:
     return Stations(points, stations.counts, stations.width)
 
 
+def shading(pixels: Pixels, stations: Stations) -> tuple[Points, Points]:
+    """Return the middle of each line, and the relative gradient of the density along the line about it."""
+    weights = (stations.from_end >= np.minimum(stations.counts[stations.owner] // 2, 2)) + 1e-6
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(weights * values, stations.starts) / np.add.reduceat(weights, stations.starts)
+
+    density, middle = pixels.sample(stations.owner, stations.points[:, None])[:, 0], mean(stations.points)
+    offset = stations.points - middle[stations.owner]
+    moment = mean(offset * density) / mean(density).clip(1e-6)
+    # A plane by least squares, held level over the few pixels in which a lamp cannot change.
+    spread, skew = mean(abs(offset) ** 2) + _EVEN_PX**2, mean(offset * offset)
+    return middle, 2 * (spread * moment - skew * moment.conj()) / (spread**2 - abs(skew) ** 2)
+
+
 def count_kinks(stations: Stations) -> Ints:
     """Count the places that turn `KINK_DEGREES` more within three widths than the line does beside them."""
     ahead, behind = stations.shifted(3), stations.shifted(-3)
@@ -98,7 +114,7 @@ def count_kinks(stations: Stations) -> Ints:
 
 def lengths(stations: Stations, *, stretch: float = 1.0) -> tuple[Floats, Floats]:
     """Return the length of each line and the distance between its tips, in pixels `stretch` wide."""
-    points: Points = stations.points.real * stretch + 1j * stations.points.imag / stretch
+    points = stations.points.real * stretch + 1j * stations.points.imag / stretch
     steps = abs(points[stations.shifted(1)] - points)
     chords = abs(points[stations.starts + stations.counts - 1] - points[stations.starts])
     return np.add.reduceat(steps, stations.starts).clip(1), chords.clip(1)

@@ -18,7 +18,12 @@ from napari_particlesize.methods.fibers.background import Lighting, survey
 from napari_particlesize.methods.fibers.centre_line import positions_along
 from napari_particlesize.methods.fibers.classes import NO_CLASS
 from napari_particlesize.methods.fibers.features import paper_features
-from napari_particlesize.methods.fibers.objects import centre_line_columns, measure_objects, outlines_of
+from napari_particlesize.methods.fibers.objects import (
+    WORKING,
+    centre_line_columns,
+    measure_objects,
+    outlines_of,
+)
 from napari_particlesize.methods.fibers.pixels import Pixels
 from napari_particlesize.methods.fibers.segment import DensityMap, density_map, segment
 
@@ -26,7 +31,6 @@ DETECTION_LIMIT_PX = 3.0
 _BATCH_PIXELS = 100_000
 _BATCH_FRAMES = 32
 _CLEARLY_ROUND = 0.35
-_WORKING = ["round_width", "roundness", "peak"]
 
 
 class Stack:
@@ -86,9 +90,9 @@ class Stack:
             self.cross_section = "round" if clear else "flat"
         if self.cross_section == "round":
             columns["centre_width_px"] = columns["round_width"]
-        outlines = outlines_of(pixels, columns["peak"])
+        outlines = outlines_of(pixels, columns)
         columns |= _lit(pixels, columns["mean_density"], lamp, self.lighting)
-        table = Particles.from_outlines(outlines, **columns).table.drop(columns=_WORKING)
+        table = Particles.from_outlines(outlines, **columns).table.drop(columns=WORKING)
         order = np.argsort(source, kind="stable")
         for rows in np.split(order, np.searchsorted(frame[source[order]], np.arange(1, len(batch)))):
             yield Particles(table.iloc[rows].set_axis(pd.Index(np.arange(1, len(rows) + 1), name="id")))
@@ -134,7 +138,7 @@ def remeasured(frame: Image, particles: Particles, result: Result) -> Particles:
     seen = Pixels(owner, x, y, density, density)
     columns |= paper_features(seen, stretch=stretch) | {"crossing": False}
     columns |= _lit(seen, seen.mean_density, _lamp(seen, densities), lighting)
-    table = pd.DataFrame(columns, index=particles.ids[present]).drop(columns=[*_WORKING, "mean_intensity"])
+    table = pd.DataFrame(columns, index=particles.ids[present]).drop(columns=[*WORKING, "mean_intensity"])
     # A class belongs to the outline that it was given for.
     blank = {name: value for name, value in NO_CLASS.items() if name in result.particles.table}
     return particles.with_columns(**table.reindex(particles.ids), **blank)

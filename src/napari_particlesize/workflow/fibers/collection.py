@@ -91,7 +91,8 @@ class Collection:
 
 def collect(results: Iterable[Result], recipe: Recipe, micrograph: Micrograph | None = None) -> Collection:
     """Pool results. `micrograph` is the image of a single one; others are read when they are needed."""
-    tables, stored, headers = [], {}, {}
+    tables, headers = [], {}
+    stored: dict[str, str] = {}
     for whole in results:
         result = whole.measured()
         corrected = recipe.statistics.border_correction and not recipe.filters.include_border

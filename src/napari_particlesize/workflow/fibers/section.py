@@ -21,7 +21,8 @@ def section(samples: Sequence[Sample], load: Callable[[str], Result], recipe: Re
     samples = [sample for sample in samples if len(sample.population.table)]
     if not samples:
         return None
-    tables, plots, record = {}, {}, {}
+    tables, record = {}, {}
+    plots: dict[str, Callable[..., None]] = {}
     fines_um = length_nm(recipe.fibers.fines_length) / 1000
     for index, sample in enumerate(samples):
         table, prefix = sample.population.table, f"{sample.name}: " if len(samples) > 1 else ""

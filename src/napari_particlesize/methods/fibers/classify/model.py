@@ -143,7 +143,7 @@ def load_classifier(path: Path | str) -> Classifier:
         if facts["format"] > FORMAT:
             raise ParticleSizeError(f"{path} was saved by a newer napari-particlesize: update the plugin.")
         names = tuple(facts["features"]), tuple(facts["classes"])
-        classifier = Classifier(facts["kind"], facts["transform"], *names, **parts)
+        classifier = Classifier(facts["kind"], facts["transform"], names[0], names[1], **parts)
         classifier.predict(pd.DataFrame(1.0, index=[0], columns=list(names[0])))
     except FileNotFoundError as error:
         raise ParticleSizeError(f"The classifier {path} is missing: choose its file again.") from error
