@@ -3,7 +3,8 @@
     python training/train_primaries.py WORK_FOLDER
 
 Writes models/weights/agglomerate_primaries.safetensors. WORK_FOLDER keeps the scenes and a checkpoint,
-from which a second run goes on.
+from which a second run goes on. The shipped file took its first 2,200 steps on soot scenes without lumps
+and rods, so a fresh run gives a like network and not the same bytes.
 """
 
 import argparse
@@ -194,7 +195,7 @@ def losses(maps, wanted):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--steps", type=int, default=8000)
+    parser.add_argument("--steps", type=int, default=6400)
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(0)

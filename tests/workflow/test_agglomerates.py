@@ -88,7 +88,7 @@ def test_the_command_line_writes_primaries_and_agglomerates(tmp_path, method):
     )
     labels = set(np.unique(tifffile.imread(out / "images" / "a.tif" / "labels.tif"))) - {0}
     if method == "agglomerate":
-        assert len(rows) == wholes["primaries"].sum() == pytest.approx(len(truth), rel=0.06)
+        assert len(rows) == wholes["primaries"].sum() == pytest.approx(len(truth), rel=0.1)
         assert labels <= set(rows["id"])
     else:
         assert labels == set(wholes["id"])

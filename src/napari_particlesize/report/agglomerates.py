@@ -126,7 +126,8 @@ def count_plot(axes: Axes, structure: Structure, *, theme: Theme = PAPER) -> Non
     table = structure.table
     counts = table.loc[table["status"] == "ok", "primaries"].to_numpy(int)
     width = 1 + counts.max(initial=0) // 40
-    axes.hist(counts, np.arange(0.5, counts.max(initial=5) + width, width), color=theme.series[0], rwidth=0.9)
+    edges = np.arange(0.5, counts.max(initial=5) + width, width)
+    axes.hist(counts, edges.tolist(), color=theme.series[0], rwidth=0.9)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(6, integer=True))
     finish(axes, "Primaries in an agglomerate", "Agglomerates", theme)
@@ -176,6 +177,7 @@ def beside_synthetic(axes: Axes, conditions: Conditions, *, theme: Theme = PAPER
 def learning_curve(axes: Axes, training: Training, *, theme: Theme = PAPER) -> None:
     for costs, label, colour in zip(training.costs.T, ("Training", "Validation"), theme.series, strict=False):
         axes.plot(np.arange(len(costs)) + 1, costs, color=colour, linewidth=1.2, label=label)
+    axes.set_ylim(0, 1.3 * training.costs[0].max())
     finish(axes, "Epoch", "Cross-entropy", theme)
     legend(axes, theme)
 

@@ -96,6 +96,20 @@ def test_a_hot_pixel_changes_nothing(method):
 
 
 @BOTH
+@pytest.mark.parametrize("level", [0, 2])
+def test_a_painted_block_is_no_agglomerate(method, level):
+    image = picture(THREE, slope=(0.1, 0))[0]
+    padded = np.pad(image, [(0, 0), (0, 300)], constant_values=level)
+    assert sizes(method.detect(padded)) == pytest.approx(sizes(method.detect(image)), rel=0.04)
+
+
+@pytest.mark.parametrize("radius", [14, 18, 22, 60])
+def test_a_saturated_sphere_is_no_painted_block(radius):
+    image = picture(np.array([[0, 0, 0, radius]], float), absorption=0.2, deformation=0)[0].clip(0.2)
+    assert sizes(primaries.detect(image)) == pytest.approx([2 * radius], rel=0.06)
+
+
+@BOTH
 def test_progress_cancels(method):
     def cancel(fraction, message="", found=None):
         if fraction > 0:

@@ -27,6 +27,7 @@ WHOLE_OUTLINES = True
 MOST_PRIMARIES = 5
 SIZES = ((13, 39, 6), (13, 11, 1), (13, 124, 2), (13, 104, 3), (13, 29, 4), (13, 19, 5))
 """Inputs, hidden neurons and outputs of the number network, and of the area networks for 1 to 5."""
+_LARGEST_AREA = 1.3 * np.pi * MOST_PRIMARIES  # In squared inner radii, with room for deformation.
 SHIPPED = Path(perceptrons.__file__).with_name("weights") / "agglomerate_ann.safetensors"
 
 
@@ -67,6 +68,8 @@ def estimate(networks: Sequence[Perceptron], features: Floats) -> tuple[np.ndarr
     """
     inputs = network_inputs(features)
     chances = softmax(networks[0](inputs), axis=1)
+    # The networks have never seen dozens of primaries, but five cannot cover that much.
+    chances[features[:, 0] > _LARGEST_AREA] = np.eye(MOST_PRIMARIES + 1)[-1]
     counts = chances.argmax(axis=1) + 1
     shares = np.full((len(inputs), MOST_PRIMARIES), np.nan)
     for count, network in enumerate(networks[1:], 1):

@@ -9,10 +9,10 @@ from scipy import ndimage
 from napari_particlesize.core.arrays import Floats, Image
 from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.methods.agglomerates.ann_training import Source
-from napari_particlesize.methods.agglomerates.background import dilated, noise_of, separate
+from napari_particlesize.methods.agglomerates.background import dilated, noise_of, painted_over, separate
 from napari_particlesize.methods.agglomerates.proposals import LIKELY, propose
 from napari_particlesize.methods.agglomerates.search import explain
-from napari_particlesize.methods.agglomerates.silhouettes import Silhouette, silhouettes_in
+from napari_particlesize.methods.agglomerates.silhouettes import SMALLEST_IMAGE_PX, Silhouette, silhouettes_in
 from napari_particlesize.simulate.agglomerates.images import Optics, synthesise
 from napari_particlesize.simulate.agglomerates.packing import join_spheres
 
@@ -61,7 +61,7 @@ class Conditions:
         """Return a synthetic agglomerate to set beside `example`, in the same grey values."""
         rng = np.random.default_rng(0)
         spheres = join_spheres(rng.choice(self.radii, (1, self.example_count)), rng)
-        return self.background + self.scale * (synthesise(spheres, self.optics(), rng)[0] - 1)
+        return self.background + self.scale * (synthesise(list(spheres), self.optics(), rng)[0] - 1)
 
     def __str__(self) -> str:
         tilt = np.abs(self.slope) @ np.array(self.shape[::-1]) / abs(self.contrast)
@@ -73,8 +73,13 @@ class Conditions:
 
 def measure_conditions(image: Image, progress: Progress = silent) -> Conditions | None:
     """Measure an image, or return None if it shows no agglomerate."""
-    contrast, background = separate(image)
-    silhouettes = sorted(silhouettes_in(contrast), key=lambda found: found.border)[:_MOST_AGGLOMERATES]
+    if min(image.shape) < SMALLEST_IMAGE_PX:
+        return None
+    painted = painted_over(image)
+    contrast, background = separate(image, painted)
+    silhouettes = sorted(silhouettes_in(contrast, painted), key=lambda found: found.border)[
+        :_MOST_AGGLOMERATES
+    ]
     seen, radii, traits = [], [], []
     for done, silhouette in enumerate(silhouettes):
         progress(done / len(silhouettes), "Measuring the images")
@@ -127,7 +132,7 @@ def source_like(images: Sequence[Conditions]) -> Source:
     optics = [image.optics() for image in images]
 
     def draw(count: int, rng: np.random.Generator) -> tuple[Floats, Optics]:
-        index = rng.integers(len(images))
+        index = int(rng.integers(len(images)))
         like, varied = optics[index], rng.lognormal(0, 0.3, 5)
         radii = images[index].radius * np.exp(
             min(0.5, 0.02 + spread * varied[0]) * rng.normal(size=count).clip(-2.2, 2.2)
@@ -153,8 +158,8 @@ def _blur(silhouettes: Sequence[Silhouette], conditions: Conditions) -> float:
     sphere = (
         1 - synthesise([np.array([[0, 0, 0, radius]])], sharp, np.random.default_rng(0), margin=radius)[0]
     )
-    ladder = [np.divide(*_focus(ndimage.gaussian_filter(sphere, blur), sphere > 0)) for blur in _BLURS]
-    return step * float(np.interp(-fine / coarse, -np.array(ladder), _BLURS))
+    ladder = np.array([_focus(ndimage.gaussian_filter(sphere, blur), sphere > 0) for blur in _BLURS])
+    return step * float(np.interp(-fine / coarse, -ladder[:, 0] / ladder[:, 1], _BLURS))
 
 
 def _focus(contrast: Image, mask: np.ndarray) -> list[float]:

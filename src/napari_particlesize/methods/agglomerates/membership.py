@@ -1,8 +1,9 @@
-"""Which agglomerate a primary belongs to, once a user has drawn or moved it."""
+"""Primaries under a user's hands: which agglomerate each belongs to, and what others hide of it."""
 
 import numpy as np
 import shapely
 
+from napari_particlesize.core.arrays import Outlines
 from napari_particlesize.core.particles import Particles
 
 
@@ -20,3 +21,11 @@ def with_parents(primaries: Particles, others: Particles) -> Particles:
     return primaries.with_columns(
         parent=np.where(primaries["role"] == "particle", parents, primaries["parent"])
     )
+
+
+def hidden_rims(outlines: Outlines) -> Outlines:
+    """Return the stretches of outline that a label image cannot show, as smaller particles lie on top."""
+    below, above = shapely.STRtree(outlines).query(outlines, predicate="intersects")
+    areas = shapely.area(outlines)
+    covered = areas[below] > areas[above]
+    return shapely.intersection(shapely.boundary(outlines[below[covered]]), outlines[above[covered]])

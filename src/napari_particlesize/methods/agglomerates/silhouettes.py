@@ -10,9 +10,17 @@ from scipy import ndimage
 
 from napari_particlesize.core.arrays import Floats, Image, Mask
 from napari_particlesize.core.raster import trace_field
-from napari_particlesize.methods.agglomerates.background import dilated, noise_of, resized, separate, shrunk
+from napari_particlesize.methods.agglomerates.background import (
+    dilated,
+    noise_of,
+    painted_over,
+    resized,
+    separate,
+    shrunk,
+)
 
 SMALLEST_RADIUS_PX = 3.0
+SMALLEST_IMAGE_PX = 12
 _WANTED_SIGNAL = 14  # Typical contrast over noise, reached by binning.
 _CERTAIN_SIGNAL = 6.5
 
@@ -58,12 +66,13 @@ class Silhouette:
 
 def find_silhouettes(image: Image) -> list[Silhouette]:
     """Return every agglomerate of an image, dark or bright."""
-    if min(image.shape) < 4 * SMALLEST_RADIUS_PX:
+    if min(image.shape) < SMALLEST_IMAGE_PX:
         return []
-    return list(silhouettes_in(separate(image)[0]))
+    painted = painted_over(image)
+    return list(silhouettes_in(separate(image, painted)[0], painted))
 
 
-def silhouettes_in(contrast: Image) -> Iterator[Silhouette]:
+def silhouettes_in(contrast: Image, painted: Mask) -> Iterator[Silhouette]:
     smooth, noise, typical = _smoothed(contrast)
     if typical <= 0:
         return
@@ -97,15 +106,17 @@ def silhouettes_in(contrast: Image) -> Iterator[Silhouette]:
             to_others, to_own = (ndimage.distance_transform_edt(~mask) for mask in (others, own))
             crop = crop * resized((to_others > np.minimum(to_own, 6)).astype(np.float32), shape)
         rows, columns = np.nonzero(own)
+        mask = resized(own.astype(np.float32), shape) > 0.5
         yield Silhouette(
             outline=shapely.transform(
                 traced.simplify(0.05, preserve_topology=False), lambda at: (at + 0.5) * steps[::-1] - 0.5
             ),
             border=_reaches_side(rows + wide[0].start, smooth.shape[0])
-            or _reaches_side(columns + wide[1].start, smooth.shape[1]),
+            or _reaches_side(columns + wide[1].start, smooth.shape[1])
+            or bool(painted[pixels].any() and (dilated(painted[pixels], 3) & mask).any()),
             inner_radius=radius * float(steps.mean()),
             contrast=crop,
-            mask=resized(own.astype(np.float32), shape) > 0.5,
+            mask=mask,
             corner=(pixels[1].start, pixels[0].start),
         )
 

@@ -32,7 +32,7 @@ class Optics:
 
 def illumination(shape: tuple[int, ...], slope: tuple[float, float]) -> Image:
     down, across = ((np.arange(side, dtype=np.float32) + 0.5) / side - 0.5 for side in shape)
-    return 1 + float(slope[0]) * across + float(slope[1]) * down[:, None]
+    return np.asarray(1 + float(slope[0]) * across + float(slope[1]) * down[:, None], np.float32)
 
 
 def photograph(path: Image, optics: Optics, rng: np.random.Generator) -> Image:

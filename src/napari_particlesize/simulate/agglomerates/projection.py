@@ -24,9 +24,10 @@ def random_waves(count: int, deformation: float, rng: np.random.Generator) -> np
 
 def relative_radius(waves: np.ndarray, direction: np.ndarray) -> np.ndarray:
     """Return each outline's radius over its circle's, along unit complex `direction`s (primary, ...)."""
+    periods = waves.shape[1]
     waves = waves.astype(direction.dtype).reshape(waves.shape + (1,) * (direction.ndim - 1))
     total = np.zeros_like(direction)
-    for period in reversed(range(waves.shape[1])):
+    for period in reversed(range(periods)):
         total = (total + waves[:, period]) * direction
     return (1 + (total * direction).real).clip(0.3) / np.sqrt(1 + (np.abs(waves) ** 2).sum(axis=1) / 2)
 
