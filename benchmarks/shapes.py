@@ -47,7 +47,7 @@ SHELLS = {
 
 
 def classes(method: str) -> None:
-    for seed, (name, (sites, descriptors)) in enumerate(CLASSES.items(), 2000):
+    for seed, (name, (sites, descriptors)) in enumerate(CLASSES.items(), 6000):
         image, truth, kinds = draw(sites, seed)
         recipe = Recipe(method=method, shapes={"descriptors": descriptors})
         found = shapes_of(analyze(Micrograph(image), recipe), recipe).classes
@@ -66,7 +66,7 @@ def classes(method: str) -> None:
 
 
 def shells(method: str) -> None:
-    for seed, (name, scene) in enumerate(SHELLS.items(), 3000):
+    for seed, (name, scene) in enumerate(SHELLS.items(), 7000):
         image, truth = simulate_shells(scene, seed=seed)
         table = measure(analyze(Micrograph(image), Recipe(method=method, core_shell={"enabled": True})))
         ours = table.reindex(columns=["shell_thickness_px"])["shell_thickness_px"].dropna()

@@ -87,3 +87,9 @@ def test_an_even_shell_on_a_cube_has_its_true_thickness():
     )
     row = describe_shells(particles, Calibration(0.5, 0.5, "typed")).loc[1]
     assert row[["shell_thickness_nm", "core_offset_nm"]].tolist() == pytest.approx([4, 0], abs=1e-3)
+
+
+def test_a_core_follows_its_particle_when_that_is_outlined_anew():
+    _, truth, _ = scene()
+    renumbered = truth.with_columns(parent=np.where(truth["role"] == "core", 999, 0))
+    assert thickness(renumbered).tolist() == thickness(truth).tolist()

@@ -8,6 +8,25 @@ from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.core.particles import Particles
 
 
+def rehoused(particles: Particles) -> Particles:
+    """Give each core whose particle has been outlined anew to the particle that holds it now."""
+    lost = np.flatnonzero((particles["role"] == "core") & ~np.isin(particles["parent"], particles.ids))
+    if not len(lost):
+        return particles
+    shells, places = (
+        particles.where(particles["role"] == "particle"),
+        shapely.centroid(particles.outlines[lost]),
+    )
+    core, shell = shapely.STRtree(shells.outlines).query(places, predicate="within")
+    order = np.argsort(
+        -shapely.distance(places[core], shapely.centroid(shells.outlines[shell])), kind="stable"
+    )
+    order = order[particles["frame"][lost[core[order]]] == shells["frame"][shell[order]]]
+    parents = particles["parent"].copy()
+    parents[lost[core[order]]] = shells.ids[shell[order]]  # The nearest is written last.
+    return particles.with_columns(parent=parents)
+
+
 def describe_shells(particles: Particles, calibration: Calibration | None) -> pd.DataFrame:
     """Return columns by id for the particles that have been searched for cores; none if no search was made.
 
@@ -18,7 +37,7 @@ def describe_shells(particles: Particles, calibration: Calibration | None) -> pd
     if "interior" not in particles.table:
         return pd.DataFrame(index=particles.table.index)
     unit, scale = ("nm", [calibration.x_nm, calibration.y_nm]) if calibration else ("px", [1.0, 1.0])
-    children = particles.table[particles["role"] == "core"]
+    children = rehoused(particles).table[particles["role"] == "core"]
     known = (particles.table["interior"] == "solid").to_numpy() | np.isin(particles.ids, children["parent"])
     children = children[~children["rejected"] & children["parent"].isin(particles.ids)]
     counts = children["parent"].value_counts().reindex(particles.ids, fill_value=0).where(known)

@@ -1,6 +1,7 @@
 """Whether fitted outlines are as large as those of particles that lie alone."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -14,7 +15,12 @@ def fitted_against_alone(
 ) -> None:
     """Draw size against fit score: a trend shows that hidden particles are sized wrongly."""
     for (name, rows), colour in zip(groups.items(), theme.series, strict=False):
-        dots = {"markersize": 3, "markeredgewidth": 0, "alpha": 0.6, "rasterized": len(rows) > 1000}
+        dots: dict[str, Any] = {
+            "markersize": 3,
+            "markeredgewidth": 0,
+            "alpha": 0.6,
+            "rasterized": len(rows) > 1000,
+        }
         axes.plot(rows["fit_score"], rows[size], "o", color=colour, label=name, **dots)
     axes.set_xlim(0, 1.03)
     finish(axes, "Fit score", column_label(size), theme)

@@ -56,7 +56,8 @@ def scatter(axes: Axes, shapes: PooledShapes, *, theme: Theme = PAPER) -> None:
     rows = slice(None, None, -(-len(classes.eta) // _MOST_POINTS))
     eta, many = classes.eta[rows], len(classes.eta) > 1000
     axes.scatter(
-        *eta.T,
+        eta[:, 0],
+        eta[:, 1],
         c=blended(classes.responsibilities[rows]),
         s=3 if many else 10,
         linewidths=0,

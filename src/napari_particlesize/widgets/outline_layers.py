@@ -9,8 +9,8 @@ import shapely
 from napari_particlesize.core.arrays import Floats, Outlines
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.plugin.layers import placement
+from napari_particlesize.widgets.dock import Dock
 from napari_particlesize.widgets.guides import segments_of
-from napari_particlesize.widgets.jobs import Jobs
 from napari_particlesize.widgets.regions_view import outline_of
 from napari_particlesize.widgets.session import Session
 from napari_particlesize.workflow import edits
@@ -20,10 +20,11 @@ _MOST_POLYGONS = 300
 
 
 class ExtraLayer:
-    """A layer over one image, which its owner removes when another image comes into view."""
+    """A layer over one image, which goes with the dock that keeps it up to date."""
 
-    def __init__(self, viewer: Any) -> None:
-        self._viewer = viewer
+    def __init__(self, dock: Dock) -> None:
+        self._viewer = dock.workspace.viewer
+        dock.destroyed.connect(lambda: self.remove())
         self._layer: Any = None
         self.session: Session | None = None
 
@@ -68,9 +69,9 @@ class ColouredOutlines(ExtraLayer):
 class EditableOutlines(ExtraLayer):
     """The frame's particles in a Shapes layer. Moving, reshaping, adding and deleting there are edits."""
 
-    def __init__(self, viewer: Any, jobs: Jobs) -> None:
-        super().__init__(viewer)
-        self._jobs = jobs
+    def __init__(self, dock: Dock) -> None:
+        super().__init__(dock)
+        self._jobs = dock.jobs
         self._shown: dict[bytes, int] = {}
         self._state: Any = None
         self._syncing = False

@@ -24,7 +24,7 @@ class OverlappingDock(Dock):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         workspace = self.workspace
-        self.outlines, self.sign = EditableOutlines(workspace.viewer, self.jobs), ExtraLayer(workspace.viewer)
+        self.outlines, self.sign = EditableOutlines(self), ExtraLayer(self)
         self.all_frames = QCheckBox(
             "All frames", toolTip="Analyse the whole stack, not only the frame in view."
         )

@@ -27,7 +27,7 @@ class ShapesDock(Dock):
         workspace = self.workspace
         self.shapes: Any = None
         """The `PooledShapes` on show; the current image is its first."""
-        self.outlines = ColouredOutlines(workspace.viewer)
+        self.outlines = ColouredOutlines(self)
         self.scope = choices("Which particles are sorted together.", self._schedule, _SCOPES)
         sort = self.button(
             "Sort by shape", "Classify the counted particles; Save then adds shape_class.", self.sort
@@ -47,10 +47,10 @@ class ShapesDock(Dock):
         self.lay_out(
             scrolling(
                 row(self.scope, sort),
-                self.form("shapes", ["descriptors", "classes"]),
-                self.table,
                 self.plots.list,
                 self.plots.view,
+                self.table,
+                self.form("shapes", ["descriptors", "classes"]),
                 row(self.which, self.name),
                 folded("Details", self.form("shapes", ["moments", "enabled"]), self.notes),
             )

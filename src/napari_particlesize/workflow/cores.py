@@ -13,6 +13,7 @@ from napari_particlesize.core.progress import Progress, silent, span
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
 from napari_particlesize.core.settings.core_shell import CoreShellSettings
+from napari_particlesize.measure.shells import rehoused
 from napari_particlesize.measure.statistics.samples import Sample
 from napari_particlesize.report.sections import Section
 from napari_particlesize.workflow.analysis import picture
@@ -41,7 +42,7 @@ def search(
 
 def remove_cores(result: Result, ids: Iterable[int]) -> Edit:
     """Reject the cores of some particles, which then count as having none."""
-    particles = result.particles
+    particles = rehoused(result.particles)
     cores = particles.where(
         (particles["role"] == "core") & np.isin(particles["parent"], list(ids)) & ~particles["rejected"]
     )
@@ -52,7 +53,7 @@ def remove_cores(result: Result, ids: Iterable[int]) -> Edit:
 
 def make_cores(result: Result, ids: Iterable[int]) -> Edit:
     """Turn outlines into cores of the particles that hold them, in place of the cores that they overlap."""
-    particles = result.particles
+    particles = rehoused(result.particles)
     live = particles.where(~particles["rejected"] & (shapely.area(particles.outlines) > 0))
     shells, old = (live.where(live["role"] == role) for role in ("particle", "core"))
     parents, replaced = {}, np.zeros(len(old), bool)

@@ -1,6 +1,6 @@
 """The report's section on outlines that were fitted to overlapping particles."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import pandas as pd
@@ -20,7 +20,8 @@ _METHOD = (
 
 
 def section(samples: Sequence[Sample], load: Load, recipe: Recipe) -> Section | None:
-    rows, plots, record = [], {}, {}
+    plots: dict[str, Callable[..., None]] = {}
+    rows, record = [], {}
     for sample in samples:
         population = sample.population
         if "fit_score" not in population.table:

@@ -113,7 +113,7 @@ def choose(claims: Claims, fits: Fits, reach: float, edge_count: int) -> Ints:
     places = np.c_[fits.centres.real, fits.centres.imag]
     tree, tried = KDTree(places), set()
     for _ in range(3):
-        for row in np.flatnonzero(chosen & (own_shares(claims, chosen, edge_count) < _SURE)):
+        for row in np.flatnonzero(chosen & (own_shares(claims, chosen, edge_count) < _SURE)).tolist():
             near = np.array(tree.query_ball_point(places[row], 2 * reach, return_sorted=True))
             others = near[chosen[near] & (near != row)]
             distances = np.abs(fits.centres[others] - fits.centres[row])
@@ -160,7 +160,7 @@ def _trade(claims: Claims, group: list[int], near: Ints, chosen: np.ndarray, cov
     rivals, gains = rivals[gains > 0], gains[gains > 0]
     # The rivals' own edges, numbered from 0, so that each trial copies only those.
     touched, edges = np.unique(claims.edges[rivals], return_inverse=True)
-    local = Claims(edges, claims.worth[rivals], claims.costs[rivals], claims.seen[rivals])
+    local = Claims(edges.astype(np.int32), claims.worth[rivals], claims.costs[rivals], claims.seen[rivals])
     best, best_gain = (group, loss + 0.01) if loss > 0 else ([], 0.0)
     for first in np.argsort(-gains, kind="stable")[:4]:
         trial, taken, total, row, gain = cover[touched], [], 0.0, first, gains[first]

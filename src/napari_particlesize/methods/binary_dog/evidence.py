@@ -80,7 +80,7 @@ def _scatter(values: Image, quiet: Mask) -> float:
 
 def _edges(height: Image, near: Mask, rim: Mask, quiet: Mask, blur: float) -> Edges:
     """Find one point in each row or column that an edge crosses, as Devernay (1995) does."""
-    down, across = np.gradient(height)
+    down, across = map(np.asarray, np.gradient(height))
     slope = np.sqrt(down * down + across * across)
     y, x = np.nonzero(near[1:-1, 1:-1])
     y, x = y + 1, x + 1

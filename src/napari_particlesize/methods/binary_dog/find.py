@@ -149,7 +149,14 @@ def _guessed(found: Silhouette, progress: Progress) -> list[Template]:
     names = np.array([template.name for template in templates])[fitted.kinds]
     explained = fitted.scores**2 * shapely.length(fitted.outlines)
     common = np.array([explained[names == name].sum() > 0.15 * explained.sum() for name in names])
-    good = common & (fitted.scores >= 0.85 * np.quantile(fitted.scores[common], 0.7))
+    if (rods := names == "rod").any():
+        # Short rods fit the stretches between the crossings of long ones all too well.
+        areas = shapely.area(fitted.outlines)
+        usual = np.quantile(areas[rods], 0.5, weights=areas[rods], method="inverted_cdf")
+        common &= ~rods | (areas > 0.75 * usual)
+    good = common & (fitted.scores >= 0.85 * np.quantile(fitted.scores[common] if common.any() else 0, 0.7))
+    if not good.any():
+        return templates[:1]
     # Fits are smoother than the particles that they stand for.
     guesses = learnt(_scaled(fitted.outlines[good], 1 / zoom), rare=False)
     return [replace(template, roughness=0.015) for template in guesses]

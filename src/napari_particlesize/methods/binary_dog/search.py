@@ -25,7 +25,7 @@ def candidates(page: Page, templates: Sequence[Template], progress: Progress) ->
         np.float32
     )
     # Half the resolution is enough for a start that is then refined.
-    worth = sum(worth[y::2, x::2] for y in (0, 1) for x in (0, 1)) / np.float32(4)
+    worth = np.mean([worth[y::2, x::2] for y in (0, 1) for x in (0, 1)], axis=0)
     spectrum, found = fft.rfft2(worth), []
     for kind, template in enumerate(templates):
         contour = template.stations(int(np.clip(3 * template.reach, 48, 256)))

@@ -74,7 +74,9 @@ def _traced(relief: Relief) -> Silhouette:
     parts = shapely.get_parts(trace_field(relief.height - level))
     blobs = shapely.polygons(shapely.get_exterior_ring(parts))
     hulls = shapely.convex_hull(blobs)
-    plump = (shapely.area(blobs) > _SMALLEST_AREA) & (shapely.area(parts) > 0.85 * shapely.area(hulls))
+    # One hole may be a cavity; more are the gaps in a raft.
+    solid = np.where(shapely.get_num_interior_rings(parts) == 1, shapely.area(blobs), shapely.area(parts))
+    plump = (solid > _SMALLEST_AREA) & (solid > 0.85 * shapely.area(hulls))
     blobs, hulls = blobs[plump], hulls[plump]
     dents, widths = _dents(blobs, hulls), widths_of(hulls)
     single = dents < _DENTED * widths + 0.5

@@ -8,6 +8,7 @@ from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.core.raster import largest_part
 from napari_particlesize.core.settings.core_shell import CoreShellSettings
+from napari_particlesize.measure.shells import rehoused
 from napari_particlesize.methods.core_shell.boundary import core_trials, shell_trials, shifts
 from napari_particlesize.methods.core_shell.interior import Interior
 from napari_particlesize.methods.core_shell.surroundings import Field, outer_shell
@@ -35,6 +36,7 @@ def with_cores(
     The outer edge of a thin or faint shell is fitted again, unless it was drawn.
     """
     first_id = int(particles.ids.max(initial=0)) + 1 if first_id is None else first_id
+    particles = rehoused(particles)
     is_core = particles["role"] == "core"
     by_hand = particles["parent"][is_core & ((particles["origin"] != "found") | particles["rejected"])]
     wanted = (
@@ -70,7 +72,7 @@ def with_cores(
         thin = np.median(shapely.distance(outlines, shapely.boundary(filled[owners]))) < _THIN
         refitted = np.flatnonzero((kinds != "solid") & movable & (grown | thin))
         field, tried = Field.of(image, filled), []
-        for row in refitted:
+        for row in refitted.tolist():
             progress(0.8 + 0.2 * row / len(shells))
             own = shapely.union_all(outlines[slice(*np.searchsorted(owners, [row, row + 1]))])
             tried.append(shell_trials(field, row, filled[row], own, signs[row]))

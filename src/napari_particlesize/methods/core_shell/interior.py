@@ -119,7 +119,7 @@ def _slenderness(outline: Any) -> float:
 
 def _slope(values: Floats) -> Points:
     down, across = np.gradient(values)
-    return across + 1j * down
+    return np.asarray(across + 1j * down)
 
 
 def _across(

@@ -19,13 +19,13 @@ class Corners(NamedTuple):
 
     points: Points
     owner: Ints
-    count: int
+    rings: int
 
     def integral(self, values: np.ndarray | float) -> np.ndarray:
         """Sum a value of each side over each ring, weighted by the area between the side and the centre."""
         start, end = self.points[:-1], self.points[1:]
         areas = (start.real * end.imag - start.imag * end.real) * (self.owner[1:] == self.owner[:-1]) / 2
-        return np.add.reduceat(areas * values, np.searchsorted(self.owner, np.arange(self.count)))
+        return np.add.reduceat(areas * values, np.searchsorted(self.owner, np.arange(self.rings)))
 
 
 def corners_of(outlines: Outlines) -> Corners:
@@ -52,7 +52,7 @@ def as_polygons(contours: Points) -> Outlines:
 def resampled(corners: Corners, stations: int = STATIONS) -> Points:
     """Return evenly spaced points along each ring, as (ring, station)."""
     along = np.r_[0, np.cumsum(np.where(np.diff(corners.owner), 1, np.abs(np.diff(corners.points))))]
-    rings = np.arange(corners.count)
+    rings = np.arange(corners.rings)
     start = along[np.searchsorted(corners.owner, rings)]
     length = along[np.searchsorted(corners.owner, rings, side="right") - 1] - start
     return np.interp(start[:, None] + length[:, None] * np.arange(stations) / stations, along, corners.points)

@@ -47,7 +47,7 @@ def soft_classes(
     ordered = features[np.lexsort(features.T[::-1])]
     searched = ordered[np.linspace(0, len(ordered) - 1, min(len(ordered), _SEARCHED)).round().astype(int)]
     count, dimensions = searched.shape
-    cost = max((1.5 if rare else dimensions + 1) * np.log(count + 1), _LEAST_GAIN * count)
+    cost = max((1.5 if rare else 0.75 * dimensions) * np.log(count + 1), _LEAST_GAIN * count)
     fewest = 0.5 if rare else _FEWEST
     rng = np.random.default_rng(0)
     best, best_fit = mixture, _ = _converged(searched, np.ones((1, count)))
