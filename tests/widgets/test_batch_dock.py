@@ -31,6 +31,11 @@ def test_paging_through_a_batch_keeps_corrections_and_the_pooled_numbers_follow(
     assert user.results.shown.summary.headline == "5 measured, 1 excluded"
     table = pd.read_csv(tmp_path / "out/particles.csv")
     assert list(table.loc[table["status"] == "rejected", "image"]) == [corrected]
+    for _ in range(2):
+        user.press("Next")
+        user.settle()
+    assert user.session.result.name == corrected
+    assert sorted(user.table["status"]) == ["ok", "rejected"]
 
 
 def test_two_tables_are_compared(user, tmp_path):

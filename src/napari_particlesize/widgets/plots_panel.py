@@ -55,7 +55,8 @@ class PlotsPanel(QWidget):
         self._population, self._own = population, own
         if population is not None and len(population.table):
             names = {column_label(population.column(name)): name for name in population.columns}
-            set_choices(self.size, names, self._workspace.recipe.statistics.size)
+            size = self._workspace.recipe.statistics.size  # It may carry a unit, as length_um does.
+            set_choices(self.size, names | {column_label(population.column(size)): size}, size)
             set_choices(self.other, names, self.other.currentData() or "aspect_ratio")
         self.redraw()
 

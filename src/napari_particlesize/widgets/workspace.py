@@ -44,6 +44,7 @@ class Workspace(QObject):
         viewer.layers.selection.events.changed.connect(self._schedule)
         viewer.layers.events.inserted.connect(self._schedule)
         viewer.layers.events.renamed.connect(self._schedule)
+        viewer.layers.events.removing.connect(self._claim_opengl)
         viewer.layers.events.removed.connect(self._layer_removed)
         viewer.dims.events.point.connect(self._follow_frame)
         viewer.scene.camera.events.zoom.connect(self._follow_zoom)
@@ -193,6 +194,10 @@ class Workspace(QObject):
                 self.uncover(session)
             self.changed.emit()
             self.selection_changed.emit()
+
+    def _claim_opengl(self) -> None:
+        """napari frees a layer in whichever OpenGL context is current, and crashes if that is Qt's own."""
+        self.viewer.window._qt_viewer.canvas.native.makeCurrent()
 
     def _layer_removed(self, event: Any) -> None:
         for session in [s for s in self.sessions if s.image is event.value]:
