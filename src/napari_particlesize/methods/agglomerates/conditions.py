@@ -156,7 +156,8 @@ def _blur(silhouettes: Sequence[Silhouette], conditions: Conditions) -> float:
     fine, coarse = np.sum([_focus(cutout.contrast, cutout.mask) for cutout in cutouts], axis=0)
     sharp = Optics(conditions.absorption * step, deformation=0, blur=0, noise=0)
     sphere = (
-        1 - synthesise([np.array([[0, 0, 0, radius]])], sharp, np.random.default_rng(0), margin=radius)[0]
+        1
+        - synthesise([np.array([[0, 0, 0, radius]])], sharp, np.random.default_rng(0), margin=radius + 20)[0]
     )
     ladder = np.array([_focus(ndimage.gaussian_filter(sphere, blur), sphere > 0) for blur in _BLURS])
     return step * float(np.interp(-fine / coarse, -ladder[:, 0] / ladder[:, 1], _BLURS))
@@ -167,8 +168,10 @@ def _focus(contrast: Image, mask: np.ndarray) -> list[float]:
 
     What noise alone gives is taken off. The ratio of the two does not depend on the contrast.
     """
-    near = dilated(mask, 5)
-    rim, clear = near & ~ndimage.minimum_filter(mask, 9), ~near
+    # The rim is placed by the contrast itself, as a mask grows with the blur.
+    body = ndimage.gaussian_filter(contrast, 2.0)
+    body = (body > 0.4 * np.median(body[mask])) & dilated(mask, 3)
+    rim, clear = dilated(body, 3) & dilated(~body, 3), ~dilated(mask, 5)
     sums = []
     for smoothing in (1.0, 3.0):
         smooth = ndimage.gaussian_filter(contrast, smoothing)
