@@ -53,8 +53,10 @@ def measure_objects(pixels: Pixels, shape: tuple[int, int], stretch: float) -> t
         separated = Pixels.join([part.pixels for _, part, _ in parts])
         position = np.concatenate([part.position for _, part, _ in parts])
         more, _ = centre_line_columns(separated, position, shape, stretch)
-        more["occluded"] = np.array([part.doubtful for _, part, _ in parts])
-        more["crossing"] = more["occluded"] | [count > 1 for _, _, count in parts]
+        several = np.array([count > 1 for _, _, count in parts])
+        # In a tangle, a kink is as likely to be two tips that meet, or a wrong turn.
+        more["occluded"] = np.array([part.doubtful for _, part, _ in parts]) | (several & (more["kinks"] > 0))
+        more["crossing"] = more["occluded"] | several
         columns = {name: np.concatenate([values, more[name]]) for name, values in columns.items()}
         pixels = Pixels.join([pixels.where(whole), separated])
         source = np.append(source, [index for index, _, _ in parts])
