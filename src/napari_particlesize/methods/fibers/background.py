@@ -8,7 +8,7 @@ import numpy as np
 import PIL.Image
 from scipy import ndimage
 
-from napari_particlesize.core.arrays import Floats, Image
+from napari_particlesize.core.arrays import Image
 from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.core.settings.fibers import FiberSettings
 
@@ -108,7 +108,7 @@ def _surface(cells: Image, sign: int, reaches: Sequence[float]) -> np.ndarray:
 
 
 @lru_cache(4)
-def _terms(shape: tuple[int, ...]) -> Floats:
+def _terms(shape: tuple[int, ...]) -> np.ndarray:
     y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in shape), indexing="ij")
     terms = np.polynomial.legendre.legvander2d(y.ravel(), x.ravel(), [_DEGREE, _DEGREE])
     return terms[:, np.add.outer(*[np.arange(_DEGREE + 1)] * 2).ravel() <= _DEGREE]
