@@ -12,7 +12,8 @@ from napari_particlesize.methods.binary_dog.affine import Fits, contacts, tolera
 from napari_particlesize.methods.binary_dog.pages import BACKGROUND, UNSEEN, Page
 from napari_particlesize.methods.binary_dog.templates import Template
 
-_SURE = 0.85
+_SURE = 0.94
+"""A fit with this share of its outline on edges of its own is not put up for trade."""
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,7 @@ def learnt(examples: Outlines, *, every_class: bool = False, rare: bool = True) 
     """
     areas = shapely.area(examples)
     if not every_class:
-        examples = examples[areas > 0.15 * _by_area(areas, 0.4)]
+        examples = examples[areas > 0.15 * _by_area(areas, 0.2)]
     classes = classify(
         examples[:: -(-len(examples) // _MOST_EXAMPLES)], ShapeSettings(descriptors="fourier"), rare=rare
     )
@@ -144,6 +144,7 @@ def basic(shape: str, width: float, *, estimated: bool = False) -> list[Template
             )
     if shape in ("rod", "auto"):
         for aspect, rounding in _RODS:
+            like_a_pair = aspect < 2 and rounding > 0.4
             rod = shapely.box(0, 0, aspect - 2 * rounding, 1 - 2 * rounding).buffer(rounding)
             templates.append(
                 Template(
@@ -151,7 +152,7 @@ def basic(shape: str, width: float, *, estimated: bool = False) -> list[Template
                     _contour(rod, width * (0.8 if estimated and aspect > 2 else 0.9 if estimated else 1)),
                     sizes=(0.7, 1.3),
                     stretch=0.13,
-                    price=0.12 + surcharge,
+                    price=0.12 + surcharge * (2.5 if like_a_pair else 1),
                     shear=0.03,
                 )
             )
