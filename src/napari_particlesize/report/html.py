@@ -20,6 +20,7 @@ from napari_particlesize.measure.statistics.samples import Sample
 from napari_particlesize.report import figures, overlay
 from napari_particlesize.report.methods_text import methods_paragraph, versions
 from napari_particlesize.report.saving import data_address, embedded
+from napari_particlesize.report.sections import Section
 
 MOST_OVERLAYS = 48
 MOST_PLOTTED_SAMPLES = 24
@@ -32,6 +33,7 @@ def write_report(
     *,
     images: Mapping[str, Sample],
     overlays: Mapping[str, Path],
+    added: Sequence[Section] = (),
     notes: Iterable[str] = (),
     progress: Progress = silent,
 ) -> None:
@@ -82,6 +84,7 @@ def write_report(
         "report.html",
         path,
         sections=sections,
+        added=[(each, {title: plot(draw) for title, draw in each.plots.items()}) for each in added],
         comparison=comparison,
         images=images,
         pictures=pictures,

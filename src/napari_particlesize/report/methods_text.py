@@ -13,8 +13,16 @@ from napari_particlesize.measure.statistics.summary import REASONS
 _METHODS = {
     "auto": "a convolutional neural network",
     "supported": "a convolutional neural network for supported particles",
+    "agglomerate": "a convolutional neural network for the primary particles of agglomerates, with a fit of "
+    "absorbing spheres where they explained the image",
+    "agglomerate-ann": "neural networks that count and size up to five primary particles from 13 features "
+    "of an agglomerate",
     "sam-grid": "Segment Anything, prompted with a grid of points",
     "threshold": "intensity thresholding",
+    "binary-dog": "a fit of template contours, under bounded affine transforms, to the sign of a difference "
+    "of Gaussians and then to the edges (Wen et al., doi:10.1039/d1na00524c)",
+    "fibers": "two thresholds on their density against the background, and measured along their centre lines",
+    "fiber-table": "a fibre analyser, whose table was imported",
 }
 _EDGES = {
     "flat": "Outlines were then moved to half of the local contrast.",

@@ -5,15 +5,17 @@ from functools import partial
 
 import numpy as np
 
+from napari_particlesize.core.arrays import Image
 from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.core.micrograph import Micrograph
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.simulate.agglomerates.images import sample as agglomerates_sample
 from napari_particlesize.simulate.particles import Scene, simulate
+from napari_particlesize.simulate.shape_samples import SHAPE_SAMPLES
 
 
-def _sample(scene: Scene, pixel_nm: float) -> tuple[Micrograph, Particles]:
-    image, truth = simulate(scene, seed=1)
+def _sample(draw: Callable[[], tuple[Image, Particles]], pixel_nm: float) -> tuple[Micrograph, Particles]:
+    image, truth = draw()
     pixels = (image * 190).round().clip(0, 255).astype(np.uint8)
     calibration = Calibration(pixel_nm, pixel_nm, "metadata", "simulated")
     return Micrograph(pixels, calibration=calibration), truth
@@ -67,6 +69,8 @@ _SCENES = {
 }
 
 SAMPLES: dict[str, Callable[[], tuple[Micrograph, Particles]]] = {
-    name: partial(_sample, scene, pixel_nm) for name, (scene, pixel_nm) in _SCENES.items()
-} | {"agglomerates": agglomerates_sample}
+    **{name: partial(_sample, partial(simulate, scene, seed=1), nm) for name, (scene, nm) in _SCENES.items()},
+    **{name: partial(_sample, draw, 0.5) for name, draw in SHAPE_SAMPLES.items()},
+    "agglomerates": agglomerates_sample,
+}
 """Functions that return a calibrated image and its exact outlines, by name."""

@@ -30,7 +30,7 @@ class UnknownColumn(ParticleSizeError):
 
 @dataclass(frozen=True, eq=False)
 class MeasuredImage:
-    """What statistics need of one image. `result` has no particles, so that thousands fit in memory.
+    """What statistics need of one image. `result` keeps only agglomerates, so that thousands fit in memory.
 
     `present` marks the rows that pass the filters, hidden or not. `areas` holds the area in which
     particles were looked for, in px², for each of `frames`; `carrier_areas` is the part on a support.
@@ -57,8 +57,9 @@ class MeasuredImage:
 
 def measure_image(result: Result, filters: Filters, *, table: pd.DataFrame | None = None) -> MeasuredImage:
     """Measure an image for pooling. Pass `table` if `measure(result, filters)` is already at hand."""
-    result = result.measured()
+    agglomerates = result.particles.where(result.particles["role"] == "agglomerate")
     table = measure(result, filters) if table is None else table
+    result = result.measured()
     particles = result.particles
     frames = np.union1d(result.analysed_frames, particles["frame"]).astype(np.int64)
     imaged = result.imaged_area()
@@ -70,7 +71,7 @@ def measure_image(result: Result, filters: Filters, *, table: pd.DataFrame | Non
         for _, rows in covering.groupby("frame")["outline"]
     )
     return MeasuredImage(
-        result=replace(result, particles=_NO_PARTICLES, regions=()),
+        result=replace(result, particles=agglomerates if len(agglomerates) else _NO_PARTICLES, regions=()),
         table=table,
         border_weights=np.ones(len(table)) if filters.include_border else border_weights(result),
         present=present,
@@ -134,7 +135,9 @@ class Population:
         """Return the table's column for a name with or without its unit, such as `ecd` or `Area`."""
         stem = name.strip().casefold().replace(" ", "_")
         numeric = self.table.select_dtypes("number").columns
-        for column in (f"{stem}_{self.unit}", f"{stem}_{self.unit}2", stem, f"{stem}_deg", f"{stem}_px"):
+        suffixes = (f"_{self.unit}", f"_{self.unit}2", "", "_deg", "_px", "_um")
+        # Only fibres have lengths in µm; a recipe that names one still serves other images.
+        for column in (*(stem + suffix for suffix in suffixes), f"{stem.removesuffix('_um')}_{self.unit}"):
             if column in numeric:
                 return column
         if not len(self.table):

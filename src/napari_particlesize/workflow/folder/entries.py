@@ -16,6 +16,7 @@ from napari_particlesize.core.result import Result
 from napari_particlesize.core.settings.filters import Filters
 from napari_particlesize.measure.statistics.population import MeasuredImage, measure_image
 from napari_particlesize.measure.statistics.samples import Sample, group
+from napari_particlesize.workflow.extensions import Load, add_columns
 from napari_particlesize.workflow.store import OUTLINES, read_result
 
 RECIPE = "recipe.toml"
@@ -42,6 +43,10 @@ _known: dict[Path, tuple[object, Entry]] = {}
 
 def image_folder(folder: Path, name: str) -> Path:
     return folder / "images" / name
+
+
+def loader(folder: Path) -> Load:
+    return lambda name: read_result(image_folder(folder, name))
 
 
 def is_result_folder(folder: Path) -> bool:
@@ -78,7 +83,8 @@ def read_samples(
     for entry in entries:
         if entry.problem:
             raise ParticleSizeError(entry.problem)
-    images = (entry.measured for entry in entries if entry.measured)
+    images = [entry.measured for entry in entries if entry.measured]
+    images = add_columns(images, loader(folder), recipe, span(progress, 0.8, 0.8))
     return group(images, recipe.statistics, intervals=intervals, progress=span(progress, 0.8, 1))
 
 

@@ -14,7 +14,8 @@ from napari_particlesize.io.exports.spreadsheets import write_csv
 from napari_particlesize.measure.statistics.samples import Sample, alone, group, particle_table
 from napari_particlesize.report.html import write_report
 from napari_particlesize.report.methods_text import versions
-from napari_particlesize.workflow.folder.entries import RECIPE, image_folder, read_entries
+from napari_particlesize.workflow import extensions
+from napari_particlesize.workflow.folder.entries import RECIPE, image_folder, loader, read_entries
 from napari_particlesize.workflow.folder.images import OVERLAY, refresh
 from napari_particlesize.workflow.folder.review import review_order
 from napari_particlesize.workflow.store import OUTLINES
@@ -46,7 +47,9 @@ def write_summary(
     entries = read_entries(folder, recipe.filters, progress=span(progress, 0, 0.3))
     images = [entry.measured for entry in entries if entry.measured]
     problems = [entry.problem for entry in entries if entry.problem]
-    samples = group(images, recipe.statistics, progress=span(progress, 0.3, 0.4))
+    images = extensions.add_columns(images, loader(folder), recipe, span(progress, 0.3, 0.35))
+    samples = group(images, recipe.statistics, progress=span(progress, 0.35, 0.4))
+    added = extensions.sections(samples, loader(folder), recipe)
     own = {}
     for done, entry in enumerate(entries):
         progress(0.4 + 0.2 * done / len(entries), f"Summarising {entry.name}")
@@ -58,6 +61,9 @@ def write_summary(
 
     # The table goes first: it is the file that Excel holds open, and then nothing else has changed.
     write_csv(particle_table(samples), folder / PARTICLES, progress=span(progress, 0.6, 0.8))
+    for section in added:
+        for name, table in section.files.items():
+            write_csv(table, folder / name)
     write_recipe(recipe, folder / RECIPE)
     record = {
         "format": FORMAT,
@@ -66,6 +72,7 @@ def write_summary(
         "images": {
             i.result.name: _image_record(own[i.result.name], s.name) for s in samples for i in s.images
         },
+        **{section.key: section.record for section in added},
         "failures": failures,
         "notes": notes,
     }
@@ -75,6 +82,7 @@ def write_summary(
         samples,
         recipe,
         images=own,
+        added=added,
         overlays={item.name: image_folder(folder, item.name) / OVERLAY for item in review_order(samples)},
         notes=[*(f"Failed: {failure}" for failure in failures), *notes],
         progress=span(progress, 0.8, 1),
