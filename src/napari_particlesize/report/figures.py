@@ -114,7 +114,7 @@ def cumulative(
             axes.annotate(f"D{share} = {size:.3g}", (size, share), offset, ha=side, **text)
     axes.set_xlim(*limits)
     if axes.get_xscale() == "log":
-        _plain_log_ticks(axes.xaxis)
+        plain_log_ticks(axes.xaxis)
 
 
 def scatter(axes: Axes, population: Population, x: str, y: str, *, theme: Theme = PAPER) -> None:
@@ -256,10 +256,10 @@ def finish(axes: Axes, x_label: str, y_label: str, theme: Theme, *, log: bool = 
     axes.ticklabel_format(useOffset=False)
     if log:
         axes.set_xscale("log")
-        _plain_log_ticks(axes.xaxis)
+        plain_log_ticks(axes.xaxis)
 
 
-def _plain_log_ticks(axis: Axis) -> None:
+def plain_log_ticks(axis: Axis) -> None:
     """Label with plain numbers: people read them faster, and mathtext is slow and not thread-safe."""
     low, high = axis.get_view_interval()
     steps = (1,) if high > 300 * low else (1, 2, 5) if high > 6 * low else (1, 1.5, 2, 3, 4, 5, 7)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from napari_particlesize.core.files import replacing
 from napari_particlesize.core.progress import Progress, silent, span
+from napari_particlesize.core.recipe import models_of
 from napari_particlesize.core.settings.statistics import StatisticsSettings
 from napari_particlesize.io.exports.spreadsheets import write_csv, write_xlsx
 from napari_particlesize.measure.statistics.bins import bin_edges, shares_in
@@ -103,8 +104,9 @@ def export_zip(folder: Path, path: Path, *, progress: Progress = silent) -> None
         export_figures(samples, recipe.statistics, extras / "figures", progress=span(progress, 0.5, 0.6))
         for file in sorted(file for file in extras.rglob("*") if file.is_file()):
             archive.write(file, file.relative_to(extras))
-        model = [recipe.detector.model.name] if recipe.detector.model else []
-        for name in (PARTICLES, SUMMARY, RECIPE, REPORT, *model):
+        model = [path.name for path in models_of(recipe).values()]
+        tables = [name for name in ("agglomerates.csv",) if (folder / name).exists()]
+        for name in (PARTICLES, SUMMARY, RECIPE, REPORT, *model, *tables):
             archive.write(folder / name, name)
         for done, image in enumerate(images):
             name = image.result.name

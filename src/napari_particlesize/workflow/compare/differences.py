@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from napari_particlesize.core.recipe import Recipe
+from napari_particlesize.core.recipe import Recipe, models_of
 from napari_particlesize.measure.statistics.intervals import Estimate
 from napari_particlesize.measure.statistics.summary import QUANTITIES, format_estimate
 from napari_particlesize.workflow.analysis import METHODS
@@ -71,8 +71,8 @@ def cautions(sources: Sequence[Source]) -> Iterator[str]:
 def _settings(recipe: Recipe) -> dict[str, Any]:
     """Return the settings that can move a size, by their dotted names."""
     values, flat = recipe.model_dump(exclude={"statistics"}), {}
-    if recipe.detector.model:
-        values["detector"]["model"] = recipe.detector.model.name
+    for section, model in models_of(recipe).items():
+        values[section]["model"] = model.name
     for name, value in values.items():
         if not isinstance(value, dict):
             flat[name] = value
