@@ -250,8 +250,23 @@ def support(rng: Rng, size: float) -> Image:
     return thickness / max(thickness.max(), 1e-6)
 
 
-def catalyst(rng: Rng) -> Example:
-    """Return small particles on a support, in bright or dark field."""
+def plates(rng: Rng) -> Image:
+    """Return the thickness of a few large, sharp grains that could pass for particles themselves."""
+    y, x = np.indices((SIDE, SIDE), np.float32)
+    thickness = np.zeros((SIDE, SIDE), np.float32)
+    for cy, cx in rng.uniform(0.2, 0.8, (rng.integers(1, 4), 2)) * SIDE:
+        radius = rng.uniform(45, 115)
+        depth = radius - np.hypot(x - cx, y - cy) + field(rng, 15) * rng.choice([0, 5])
+        thickness += (depth / rng.choice([1, 1, radius])).clip(0, 1) ** 0.5
+    return thickness * (1 + field(rng, between(rng, 5, 25)) * rng.uniform(0, 0.25)).clip(0) / thickness.max()
+
+
+def decorated(rng: Rng) -> Example:
+    return catalyst(rng, plain=True)
+
+
+def catalyst(rng: Rng, *, plain: bool = False) -> Example:
+    """Return small particles on a support, in bright or dark field; a `plain` one is of `plates`."""
     size = between(rng, 5, 20)
     scene = Scene(
         shape=(SIDE, SIDE),
@@ -271,7 +286,7 @@ def catalyst(rng: Rng) -> Example:
     )
     signal, fine = rendered(scene, rng)
     signal -= signal.min()
-    thickness = support(rng, size)
+    thickness = plates(rng) if plain else support(rng, size)
     # Particles sit on the support only.
     ids = np.arange(1, fine.max() + 1)
     loose = ids[np.nan_to_num(ndimage.mean(thickness, fine[::2, ::2], ids)) < 0.03]
@@ -283,7 +298,7 @@ def catalyst(rng: Rng) -> Example:
         )
         signal[nearest] = 0
     on_support = np.sqrt(thickness)
-    image = signal + ndimage.gaussian_filter(thickness, scene.blur) * between(rng, 0.8, 22)
+    image = signal + ndimage.gaussian_filter(thickness, scene.blur) * between(rng, 0.8, 6 if plain else 22)
     image += (
         on_support
         * field(rng, size * between(rng, 0.05, 0.35), slope=rng.uniform(0, 1))
@@ -305,7 +320,13 @@ def catalyst(rng: Rng) -> Example:
     elif rng.random() < 0.3:
         image = image.clip(None, np.quantile(image, 0.995))
     # To the first head, a support of distinct grains may as well be the particles, unless many sit on it.
-    return example(image.astype(np.float32), fine, rng, heads=(len(ids) - len(loose) > 12, True), faint=True)
+    return example(
+        image.astype(np.float32),
+        fine,
+        rng,
+        heads=(not plain and len(ids) - len(loose) > 12, True),
+        faint=True,
+    )
 
 
 def pile(rng: Rng) -> Example:

@@ -13,10 +13,12 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from napari_particlesize.methods.teach.crops import Example
 from napari_particlesize.methods.teach.steps import batch, loss
+from napari_particlesize.models.detector import Model
 from napari_particlesize.models.device import has_bfloat16
 from napari_particlesize.models.network import Network
 
 RESNET = ("timm/resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf")
+MAIN_STEPS, FINISH_STEPS = 27_000, 2_100
 VIEWS = ((128, 12), (96, 20), (192, 6), (128, 12), (64, 32), (160, 8), (256, 4))
 """The side and count of each step's views, in turn."""
 
@@ -44,8 +46,20 @@ def pretrained() -> Network:
     return network
 
 
-def main(data: Path, checkpoint: Path, *, steps: int = 27_000) -> None:
-    """Train on the public data in `data`; the rate falls to zero over the last two fifths of the steps."""
+def rate(step: int) -> float:
+    """Return the learning rate: it falls to zero at the end of the main run, and again of the finish."""
+    if step <= MAIN_STEPS:
+        return 1e-3 * min(1, step / 100, 2.5 * (1 - (step - 1) / MAIN_STEPS))
+    return 2.5e-4 * min((step - MAIN_STEPS) / 50, 1 - (step - 1 - MAIN_STEPS) / FINISH_STEPS)
+
+
+def main(data: Path, checkpoint: Path, *, finish: Path | None = None) -> None:
+    """Train on the public data in `data`.
+
+    `finish` names the file from fit_judge.py. The judge has then had its use of the design images, so
+    training goes on with them, and the file's network is replaced.
+    """
+    steps = MAIN_STEPS + FINISH_STEPS * bool(finish)
     torch.manual_seed(0)
     network = pretrained().to(memory_format=torch.channels_last)
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.997), use_buffers=True)
@@ -57,7 +71,7 @@ def main(data: Path, checkpoint: Path, *, steps: int = 27_000) -> None:
         done = saved["step"]
         for name, part in parts.items():
             part.load_state_dict(saved[name])
-    shares, kinds = zip(*sources(data, checkpoint.parent), strict=True)
+    shares, kinds = zip(*sources(data, checkpoint.parent, with_design=bool(finish)), strict=True)
     rng = np.random.default_rng(done)
 
     def pick() -> Example:
@@ -67,7 +81,7 @@ def main(data: Path, checkpoint: Path, *, steps: int = 27_000) -> None:
     bfloat16 = has_bfloat16(torch.device("cpu"))
     losses, start = [], time.monotonic()
     for step in range(done + 1, steps + 1):
-        optimiser.param_groups[0]["lr"] = 1e-3 * min(1, step / 100, 2.5 * (1 - (step - 1) / steps))
+        optimiser.param_groups[0]["lr"] = rate(step)
         pictures, answers, heads = batch(pick, *VIEWS[step % len(VIEWS)], rng)
         with torch.autocast("cpu", enabled=bfloat16):
             maps = network(pictures)
@@ -86,6 +100,8 @@ def main(data: Path, checkpoint: Path, *, steps: int = 27_000) -> None:
             scratch = checkpoint.with_suffix(".partial")
             torch.save({"step": step} | {name: part.state_dict() for name, part in parts.items()}, scratch)
             scratch.replace(checkpoint)
+    if finish:
+        Model(load_file(finish)).with_network(average.module).write(finish)
 
 
 if __name__ == "__main__":

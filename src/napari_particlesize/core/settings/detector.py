@@ -47,7 +47,7 @@ class DetectorSettings(Settings):
 
     model: Path | None = None
     """A model file made by Teach; the shipped model if empty."""
-    min_confidence: float = Field(0.45, ge=0.01, le=0.99)
+    min_confidence: float = Field(0.5, ge=0.01, le=0.99)
     """Keep particles that are at least this likely to be real. Lower it to find fainter ones."""
     device: Literal["auto", "cuda", "mps", "cpu"] = "auto"
     """Where the network runs; auto takes a GPU if there is one."""

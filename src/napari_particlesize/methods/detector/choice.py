@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -44,6 +44,23 @@ class Contest:
         shapely.destroy_prepared(outlines)
         one, other = np.r_[one, other], np.r_[other, one]
         return cls(sightings, candidates, one, other, shared / area[one], shared / area[other])
+
+    def without_supports(self) -> Contest:
+        """Return the contest without the grains that carry three or more clear, much smaller candidates."""
+        counts = [len(sighting.candidates.outlines) for sighting in self.sightings]
+        level = np.repeat(np.arange(len(counts)), counts)
+        carried = (self.of_other > 0.9) & (self.of_one < 0.03) & (self.candidates.merit[self.other] > 0.55)
+        loads = np.zeros((len(self), len(counts)), int)
+        np.add.at(loads, (self.one[carried], level[self.other[carried]]), 1)
+        keep = loads.max(1) < 3
+        if keep.all():
+            return self
+        return Contest.of(
+            [
+                replace(s, candidates=s.candidates.where(keep[level == n]))
+                for n, s in enumerate(self.sightings)
+            ]
+        )
 
     def __len__(self) -> int:
         return len(self.candidates.outlines)

@@ -64,7 +64,7 @@ def find(
             fresh = _unseen(sighting.candidates.outlines[sighting.candidates.merit > 0.6], shown)
             shown = np.r_[shown, fresh]
             progress(done, MESSAGE, Particles.from_outlines(fresh) if len(fresh) else None)
-    contest = Contest.of(sightings)
+    contest = Contest.of(sightings).without_supports() if supported else Contest.of(sightings)
     if not len(contest):
         return Particles.from_outlines()
     confidence, fit = model.judge(contest.features(int(supported))).T
