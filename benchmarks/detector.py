@@ -1,6 +1,6 @@
 """How well the detector finds particles, on the product's final outlines, beside the threshold method.
 
-python benchmarks/detector.py emps|catalysts|simulated|teach [--data FOLDER] [--split design]
+python benchmarks/detector.py emps|catalysts|simulated|teach [--data FOLDER] [--edge-model none]
 """
 
 import json
@@ -44,13 +44,21 @@ def box_circles(boxes: Floats) -> Floats:
 
 @app.command
 def emps(
-    *, data: Path = DATA, split: str = "validation", methods: tuple[str, ...] = ("auto", "threshold")
+    *,
+    data: Path = DATA,
+    split: str = "validation",
+    edge_model: str = "auto",
+    methods: tuple[str, ...] = ("auto", "threshold"),
 ) -> None:
     """Score the EMPS images of a split."""
     images = [(data / f"emps/images/{name}.png", labels) for name, _, labels in public_data.emps(data, split)]
     for method in methods:
         score = scores.emps_scores(
-            (final_outlines(path, method=method), trace_labels(labels)[1], labels.shape)
+            (
+                final_outlines(path, method=method, edge_model=edge_model),
+                trace_labels(labels)[1],
+                labels.shape,
+            )
             for path, labels in images
         )
         print(
@@ -64,13 +72,16 @@ def catalysts(
     *,
     data: Path = DATA,
     split: str = "validation",
+    edge_model: str = "auto",
     methods: tuple[str, ...] = ("supported", "auto", "threshold"),
 ) -> None:
     """Score the catalyst images of a split."""
     for method in methods:
         each = {
             name: scores.centre_f1(
-                scores.circles(final_outlines(data / "catalysts/images" / name, method=method)),
+                scores.circles(
+                    final_outlines(data / "catalysts/images" / name, method=method, edge_model=edge_model)
+                ),
                 box_circles(boxes),
             )
             for name, _, boxes in public_data.catalysts(data, split)
@@ -124,16 +135,16 @@ def teach(*, data: Path = DATA) -> None:
             report = teach_detector(
                 [(image, Particles.from_outlines(outlines))], Path(folder, "taught.safetensors")
             )
-            seconds, errors = time.perf_counter() - start, []
-            for model in (None, report.path):
+            seconds = time.perf_counter() - start
+            for when, model in (("before", None), (f"after {seconds:.0f} s", report.path)):
                 pairs = [(final_outlines(image, detector={"model": model}), truth) for image, truth in others]
-                errors.append(
-                    sum(len(a) + len(b) - 2 * len(scores.match_outlines(a, b)[0]) for a, b in pairs)
+                hits, found, true = np.sum(
+                    [(len(scores.match_outlines(a, b)[0]), len(a), len(b)) for a, b in pairs], 0
                 )
-        print(
-            f"{name}: {errors[0]} errors before and {errors[1]} after, among {sum(len(b) for _, b in others)}"
-            f" particles; {1 - errors[1] / errors[0]:.0%} removed in {seconds:.0f} s"
-        )
+                print(
+                    f"{name}, {when}: F1 {scores.f1(hits, found, true):.2f},"
+                    f" {true - hits} of {true} missed, {found - hits} false"
+                )
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.models.detector import load
 from napari_particlesize.models.network import fused
 
-BASE = load().weights["judge.2.bias"]
+BASE = load().weights["judge.0.bias"]
 
 
 def test_folding_the_normalisations_changes_no_answer():

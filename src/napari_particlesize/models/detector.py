@@ -19,7 +19,7 @@ from napari_particlesize.models.device import choose_device
 from napari_particlesize.models.network import Network, fused
 
 SHIPPED = Path(__file__).with_name("weights") / "detector.safetensors"
-_FINGERPRINT = "judge.2.bias"
+_FINGERPRINT = "judge.0.bias"
 """Differs between releases of the weights, and no teaching changes it."""
 
 
@@ -51,6 +51,11 @@ class Model:
             for name, value in network.state_dict().items()
         }
         return Model(self.weights | stored, self.device)
+
+    def emboldened(self, log_odds: float) -> Model:
+        """Return the model with this much added to the log odds of every confidence."""
+        bias = self.weights["judge.2.bias"] + torch.tensor([log_odds, 0.0])
+        return Model(self.weights | {"judge.2.bias": bias}, self.device)
 
     @cached_property
     def _runner(self) -> Network:

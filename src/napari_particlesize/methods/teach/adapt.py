@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 import torch
+from scipy.special import expit, logit
 
 from napari_particlesize.core.arrays import Image, Mask, Outlines
 from napari_particlesize.core.errors import ParticleSizeError
@@ -119,6 +120,8 @@ def teach(
     taught = _tuned(
         shipped, [lesson.example(supported) for lesson in lessons], steps, span(progress, 0.07, 0.93)
     )
+    progress(0.93, "Scoring")
+    taught = _calibrated(taught, lessons, supported)
     after = _scores(taught, lessons, supported, span(progress, 0.93, 1))
     # The test decides; where it is level, the rest of the images do.
     improved = after > before
@@ -146,6 +149,24 @@ def _tuned(model: Model, examples: list[Example], steps: int, progress: Progress
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
         optimiser.step()
     return model.with_network(network)
+
+
+def _calibrated(model: Model, lessons: list[_Lesson], supported: bool) -> Model:
+    """Shift the confidences, by the least that gives the best F1 on the parts that were taught.
+
+    The judge has never seen this material, and may doubt all of it.
+    """
+    shifts = np.array([0, 1, -1, 2, 3, 4, 5, 6, 7])
+    floors = expit(logit(DetectorSettings().min_confidence) - shifts)
+    counts = np.zeros((len(shifts), 3), int)
+    for lesson in lessons:
+        found = find(lesson.image, model, supported=supported, min_confidence=floors.min())
+        found = found.where(~lesson.in_test(found.outlines))
+        truth = lesson.outlines[~lesson.in_test(lesson.outlines)]
+        for row, floor in zip(counts, floors, strict=True):
+            kept = found.outlines[found["confidence"] >= floor]
+            row += len(match_outlines(kept, truth)[0]), len(kept), len(truth)
+    return model.emboldened(float(shifts[np.argmax([f1(*row) for row in counts.tolist()])]))
 
 
 def _scores(model: Model, lessons: list[_Lesson], supported: bool, progress: Progress) -> tuple[float, float]:
