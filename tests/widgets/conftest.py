@@ -61,7 +61,8 @@ class User:
         for section in dock.findChildren(QCollapsible):
             if section.isAncestorOf(dock.buttons[text]):
                 section.expand(animate=False)
-        self.qtbot.wait(1)
+        self.qtbot.waitUntil(lambda: dock.buttons[text].height() > 10)
+        self.qtbot.wait(20)
         self.qtbot.mouseClick(dock.buttons[text], LEFT)
         assert "unexpected" not in dock.status.label.text()
 

@@ -78,6 +78,8 @@ def folded(title: str, *widgets: QWidget) -> QCollapsible:
     section.layout().setContentsMargins(0, 0, 0, 0)
     section.content().layout().setContentsMargins(4, 0, 0, 0)
     section.addWidget(column(*widgets))
+    # superqt freezes the height on opening, which would squeeze a form that appears later.
+    section.toggled.connect(lambda opened: section.content().setMaximumHeight(16_777_215 * opened))
     return section
 
 

@@ -1,0 +1,63 @@
+from functools import partial
+
+import pytest
+from qtpy.QtCore import Qt
+
+from napari_particlesize.core.calibration import Calibration
+from napari_particlesize.widgets import find_dock, saving
+from napari_particlesize.workflow.document import Edit
+
+MIXED = [(32 + 64 * i, 32 + 64 * j, 20 if (i + j) % 2 else 7) for i in range(6) for j in range(6)]
+
+
+@pytest.fixture
+def found(user, discs):
+    user.open(discs(MIXED, (384, 384)), Calibration(1, 1, "metadata"))
+    user.find_particles("auto")
+    assert len(user.table) == len(MIXED)
+    return user
+
+
+def test_more_like_these_keeps_one_kind_until_it_is_forgotten(found):
+    found.click((96, 32))
+    found.click((32, 96), modifier=Qt.KeyboardModifier.ShiftModifier)
+    found.press("Find more like these")
+    assert list(found.table["ecd_nm"]) == pytest.approx([40] * 18, rel=0.02)
+    found.press("Find all kinds again")
+    assert len(found.table) == len(MIXED)
+
+
+def test_doubtful_particles_come_up_in_turn_and_the_delete_key_rejects(found):
+    rows = found.session.result.particles
+    found.session.document.apply(Edit(rows, rows.with_columns(confidence=[0.9] * 34 + [0.6, 0.5])))
+    for expected in (36, 35):
+        found.press("Next doubtful")
+        assert list(found.session.selection) == [expected]
+    found.key(Qt.Key.Key_Delete)
+    assert list(found.table.query("status == 'rejected'").index) == [35]
+
+
+def test_teaching_reports_its_score_and_the_recipe_names_the_model(found, tmp_path, monkeypatch):
+    from napari_particlesize.workflow import teaching
+
+    monkeypatch.setattr(teaching, "teach", partial(teaching.teach, steps=4))
+    monkeypatch.setattr(find_dock, "ask_new_file", lambda *_: tmp_path / "mine.safetensors")
+    found.press("Delete")
+    found.click((32, 32))
+    found.press("Teach…")
+    found.settle()
+    assert "F1" in found.find.status.label.text()
+    assert found.workspace.recipe.detector.model.is_file()
+
+
+def test_every_export_is_written_and_rois_come_back(found, tmp_path, monkeypatch):
+    monkeypatch.setattr(saving, "ask_new_file", lambda _, __, name, ___: tmp_path / "exports" / name)
+    monkeypatch.setattr(saving, "ask_file", lambda *_: tmp_path / "exports/RoiSet.zip")
+    sizes = sorted(found.table["ecd_nm"])
+    for action in found.results.buttons["Export"].menu().actions()[1:]:
+        action.trigger()
+        found.settle()
+    written = {file.name for file in (tmp_path / "exports").iterdir()}
+    assert written == {"particles.xlsx", "plot.svg", "overlay.png", "RoiSet.zip"}
+    assert set(found.table["origin"]) == {"drawn"}
+    assert sorted(found.table["ecd_nm"]) == pytest.approx(sizes, rel=1e-4)
