@@ -6,13 +6,13 @@ Usage: python benchmarks/window.py   (under xvfb-run where there is no display)
 import os
 import tempfile
 import time
-from statistics import median
 
 import napari
 import numpy as np
 import shapely
 from qtpy.QtCore import QEventLoop, QTimer
 
+from napari_particlesize.core.prompt import Prompt
 from napari_particlesize.core.settings.sam import SamSettings
 from napari_particlesize.models.sam import load_sam
 from napari_particlesize.simulate.particles import simulate
@@ -33,20 +33,22 @@ def wait(milliseconds, signal=None):
 
 
 def settle():
-    wait(500)
+    wait(150)
     while any(jobs.busy for jobs in workspace.parent().findChildren(Jobs)):
-        wait(200)
+        wait(50)
 
 
 def timed(action, cases):
-    """Return the median milliseconds for which `action` holds the main thread."""
+    """Return the median milliseconds that `action` takes: alone, and with the canvas redrawn."""
     times = []
     for case in cases:
         settle()
         start = time.perf_counter()
         action(case)
-        times.append(1000 * (time.perf_counter() - start))
-    return median(times)
+        alone = time.perf_counter()
+        viewer.window._qt_viewer.canvas.native.repaint()
+        times.append(1000 * (np.array([alone, time.perf_counter()]) - start))
+    return np.median(times, axis=0)
 
 
 def stroke(layer, centre):
@@ -63,7 +65,7 @@ def across(centre):
 
 def preview(centre):
     prompting = workspace.tools.prompting
-    prompting.clear()
+    prompting.prompt = Prompt()
     prompting.point(tuple(centre), inside=True)
     wait(60_000, prompting.previewed)
 
@@ -81,10 +83,13 @@ def compare_edits(session, centres):
         "circle": lambda at: apply(edits.draw(session.frame(), shapely.Point(at + 20).buffer(6))),
         "brush": lambda at: stroke(labels, at),
     }
-    print(f"  napari's own brush stroke: {brush:.1f} ms")
+    print(f"  napari's own brush stroke: {brush[0]:.1f} ms; redrawn, {brush[1]:.1f} ms")
     for index, (name, action) in enumerate(actions.items()):
         ours = timed(action, centres[7 * index : 7 * index + 7])
-        print(f"  {name}: {ours:.1f} ms, {ours / brush:.2f} times that")
+        print(
+            f"  {name}: "
+            + "; ".join(f"{a:.1f} ms, {a / b:.2f} times that" for a, b in zip(ours, brush, strict=True))
+        )
 
 
 os.environ["PARTICLESIZE_UNSAVED"] = tempfile.mkdtemp()
@@ -106,7 +111,7 @@ sam = load_sam(SamSettings())
 embedding = sam.encode(image[:1024, :1024])
 bare = timed(
     lambda _: sam.decode(embedding, points=np.ones((1, 1, 2)), labels=np.ones((1, 1)), several=True), near
-)
-ours = timed(preview, near)
+)[0]
+ours = timed(preview, near)[0]
 print(f"Click to preview: {ours:.0f} ms, {ours / bare:.2f} times a bare decoder call ({bare:.0f} ms)")
 viewer.close()

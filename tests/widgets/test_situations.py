@@ -57,7 +57,7 @@ def test_slow_encoder_leaves_the_window_alive_and_cancel_changes_nothing(user, d
     user.qtbot.waitUntil(started.is_set, timeout=120_000)
     status = user.correct.status
     user.qtbot.waitUntil(lambda: "looking at" in status.label.text())
-    assert status.cancel_button.isVisible()
+    user.qtbot.waitUntil(status.cancel_button.isVisible)
     user.qtbot.mouseClick(status.cancel_button, Qt.MouseButton.LeftButton)
     assert not status.cancel_button.isVisible()
     user.press("Select")

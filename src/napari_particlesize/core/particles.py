@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 import shapely
 from numpy.typing import ArrayLike
 
-from napari_particlesize.core.arrays import Ints, Mask, Outlines
+from napari_particlesize.core.arrays import Floats, Ints, Mask, Outlines
 
 DEFAULTS: dict[str, Any] = {
     "frame": 0,
@@ -75,10 +76,16 @@ class Particles:
     def outlines(self) -> Outlines:
         return self["outline"]
 
-    @property
+    @cached_property
+    def bounds(self) -> Floats:
+        """Each outline's or caliper line's box, as (x0, y0, x1, y1); NaN for a row with neither."""
+        calipers = self["caliper"]
+        return shapely.bounds(np.where(shapely.is_missing(calipers), self.outlines, calipers))
+
+    @cached_property
     def in_labels(self) -> Mask:
         """Which rows a label image shows: particles, and agglomerates whose particles have no outline."""
-        shown = (self.table["role"] == "particle").to_numpy()
+        shown = np.asarray(self.table["role"].array) == "particle"
         if not shown.all():
             shown = shown | np.isin(self.ids, self["parent"][shown & shapely.is_empty(self.outlines)])
         return shown & ~self["rejected"]

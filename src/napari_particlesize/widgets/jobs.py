@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from qtpy.QtCore import QCoreApplication, QObject, Qt, Signal
+from qtpy.QtCore import QCoreApplication, QObject, Qt, QTimer, Signal
 from qtpy.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QVBoxLayout, QWidget
 
 from napari_particlesize.core.errors import Cancelled, ParticleSizeError, explain
@@ -116,6 +116,7 @@ class StatusBar(QWidget):
         self._bar.setFixedHeight(10)
         self.cancel_button = QPushButton("Cancel", toolTip="Stop, and leave everything as it was.")
         self._running = QWidget(visible=False)
+        self._lasting = QTimer(self, singleShot=True, interval=200, timeout=self._running.show)
         row = QHBoxLayout(self._running)
         row.setContentsMargins(0, 0, 0, 0)
         row.addWidget(self._bar)
@@ -135,7 +136,12 @@ class StatusBar(QWidget):
         jobs.failed.connect(self.complain)
 
     def _show_busy(self) -> None:
-        self._running.setVisible(any(jobs.busy for jobs in self._followed))
+        """Show the bar only for work that lasts, as showing it lays out and redraws the whole window."""
+        if not any(jobs.busy for jobs in self._followed):
+            self._lasting.stop()
+            self._running.hide()
+        elif not self._lasting.isActive():
+            self._lasting.start()
 
     def say(self, text: str) -> None:
         self._show(text, "")

@@ -140,6 +140,5 @@ class LabelsView:
         layer, session = self._layer, self._session
         edit = edits.paint(session.frame(), layer.data[rows, columns], (rows.start, columns.start))
         session.document.apply(edit)
-        self._patch(rows, columns)
         if len(new := np.setdiff1d(edit.after.ids, edit.before.ids)):
             layer.selected_label = int(new[0])

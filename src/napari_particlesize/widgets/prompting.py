@@ -45,6 +45,7 @@ class Prompting(QObject):
         self._cursor: Point | None = None
         self._resting = QTimer(self, singleShot=True, interval=_RESTING_MS, timeout=self._prepare)
         self._dragging = QTimer(self, singleShot=True, interval=_RESTING_MS // 3, timeout=self._ask)
+        self._waiting = QTimer(self, singleShot=True, interval=_RESTING_MS // 2, timeout=self._show)
         workspace.viewer.scene.camera.events.connect(self._view_moved)
 
     def point(self, point: Point, *, inside: bool) -> None:
@@ -80,6 +81,7 @@ class Prompting(QObject):
     def clear(self) -> None:
         self._tools.jobs.cancel("preview")
         self._dragging.stop()
+        self._waiting.stop()
         self.prompt, self.preview = Prompt(), None
         if self._session and self._session.is_open:
             self._session.guides.show(preview=[], inside=[], outside=[], gesture=[])
@@ -110,7 +112,8 @@ class Prompting(QObject):
         self._dragging.stop()
         if self.prompt:
             self._outline("preview", [self.prompt], self._previewed)
-        self._show()
+        # A quick preview draws the prompt too, and drawing it twice would slow the decoder.
+        self._waiting.start()
 
     def _previewed(self, answer: Answer) -> None:
         self.preview, count = answer, len(answer[0])

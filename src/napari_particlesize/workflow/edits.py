@@ -37,7 +37,7 @@ class Frame:
         """Return the particles in view whose bounding boxes come within `margin` of a geometry's."""
         particles = self.result.particles
         x0, y0, x1, y1 = shapely.total_bounds(geometry) + np.array([-1, -1, 1, 1]) * margin
-        left, top, right, bottom = shapely.bounds(shapes_of(particles)).T
+        left, top, right, bottom = particles.bounds.T
         close = (left <= x1) & (right >= x0) & (top <= y1) & (bottom >= y0)
         return particles.where(close & (particles["frame"] == self.index) & particles.in_labels)
 
@@ -183,10 +183,8 @@ def paint(frame: Frame, painted: Labels, corner: tuple[int, int]) -> Edit:
     changed = shown != painted
     gaining = np.setdiff1d(painted[changed], [0])
     particles = frame.result.particles
-    in_view = (
-        (particles["frame"] == frame.index) & particles.in_labels & ~shapely.is_empty(particles.outlines)
-    )
-    touched = particles.where(in_view).with_ids(np.union1d(gaining, shown[changed]))
+    named = np.isin(particles.ids, np.union1d(gaining, shown[changed])) & (particles["frame"] == frame.index)
+    touched = particles.where(named & particles.in_labels & ~shapely.is_empty(particles.outlines))
     y, x = np.nonzero(changed)
     y, x, values = y + corner[0], x + corner[1], painted[changed]
     outlines = [
