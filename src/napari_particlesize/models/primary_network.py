@@ -72,4 +72,4 @@ def _shipped() -> PrimaryNetwork:
     for part in list(network.modules()):
         if isinstance(part, nn.Sequential) and isinstance(part[1], nn.BatchNorm2d):
             part[0], part[1] = fuse_conv_bn_eval(part[0], part[1]), nn.Identity()  # type: ignore[type-var]
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.to(memory_format=torch.channels_last)
