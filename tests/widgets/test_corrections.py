@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import shapely
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QApplication
 
@@ -159,3 +160,13 @@ def test_own_uint8_labels_are_copied_and_the_next_id_is_256(user):
     assert at(user, 120, 150) == 256
     assert np.array_equal(user.session.labels.layer.data[:100], own[:100])
     assert np.array_equal(layer.data, own)
+
+
+def test_keys_work_when_a_guide_is_older_than_the_labels(user, discs):
+    user.open(discs(THREE_AND_TWO_CUT))
+    user.session.guides.show(scale_bar=[shapely.LineString([(10, 240), (60, 240)])])
+    user.press("Polygon")
+    for corner in [(210, 120), (240, 120), (240, 150)]:
+        user.click(corner)
+    user.key(Qt.Key.Key_Return)
+    assert len(user.table) == 1

@@ -67,6 +67,7 @@ class Tools(QObject):
         layer = session.labels.layer
         session.viewer.layers.selection.active = layer
         layer.events.mode.connect(self._follow_mode)
+        self._bind_keys()
         self._announce(tool)
         layer.mode = _NAPARI_MODES.get(tool, "pan_zoom")
         if tool == "Brush":

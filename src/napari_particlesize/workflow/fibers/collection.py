@@ -51,7 +51,7 @@ class Collection:
 
     def names(self, labels: Labels) -> np.ndarray:
         """Return each row's label, or an empty one."""
-        return self.table["key"].map(labels.given).fillna("").to_numpy(object)
+        return self.table["key"].map(labels.given).astype(object).fillna("").to_numpy()
 
     def examples(self, labels: Labels) -> tuple[pd.DataFrame, np.ndarray]:
         """Return the rows that count, and their labels. A cut or tangled object has false features."""
