@@ -47,7 +47,7 @@ class LabelsView:
                 colormap=self._colormap(),
                 **placement(session.image),
             )
-            layer.contour = 0 if side > _OUTLINED_UP_TO else 1 + side // 700
+            layer.contour = 0 if side > _OUTLINED_UP_TO else 1 + side // 500
             layer.brush_size = 5
             if (guides := session.guides.existing) is not None:
                 layers = session.viewer.layers
