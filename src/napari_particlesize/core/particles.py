@@ -76,11 +76,15 @@ class Particles:
     def outlines(self) -> Outlines:
         return self["outline"]
 
+    @property
+    def geometries(self) -> np.ndarray:
+        """Each row's outline, or its caliper line if that is all it has."""
+        return np.where(shapely.is_missing(self["caliper"]), self.outlines, self["caliper"])
+
     @cached_property
     def bounds(self) -> Floats:
-        """Each outline's or caliper line's box, as (x0, y0, x1, y1); NaN for a row with neither."""
-        calipers = self["caliper"]
-        return shapely.bounds(np.where(shapely.is_missing(calipers), self.outlines, calipers))
+        """Each geometry's box, as (x0, y0, x1, y1); NaN for a row with none."""
+        return shapely.bounds(self.geometries)
 
     @cached_property
     def in_labels(self) -> Mask:

@@ -24,7 +24,7 @@ from napari_particlesize.widgets.parts import (
 from napari_particlesize.widgets.plot_view import Draw, PlotView
 from napari_particlesize.widgets.table_view import TableView
 from napari_particlesize.widgets.tools import HINTS
-from napari_particlesize.workflow.overview import overview
+from napari_particlesize.workflow.overview import pooled
 
 _METHODS = {METHOD_NAMES[method]: method for method in ("agglomerate", "agglomerate-ann")}
 _TOOLS = {"Add": "Circle", "Move": "Move", "Resize": "Resize", "Delete": "Delete", "Select": "Select"}
@@ -149,16 +149,14 @@ class AgglomeratesDock(Dock):
         if session is None or not (session.result.particles["role"] == "agglomerate").any():
             self._show(None)
             return
-        result, saved_in = session.result, session.image_folder and session.image_folder.resolve()
+        result, saved_in = session.result, session.image_folder
         folder = session.folder if self.scope.currentIndex() else None
 
         def work(progress: Progress) -> Any:
             from napari_particlesize.methods.agglomerates.structure import structure_of
             from napari_particlesize.report import agglomerates  # noqa: F401  Too slow for the main thread.
 
-            population = overview(
-                result, recipe, folder=folder, saved_in=saved_in, progress=progress
-            ).population
+            _, population = pooled(result, recipe, folder, saved_in, progress)
             return structure_of(population, recipe.agglomerates)
 
         self.measuring.run("measure", work, self._show, queue=DISPLAY)

@@ -11,7 +11,7 @@ from napari_particlesize.widgets.parts import choices, folded, row, scrolling, t
 from napari_particlesize.widgets.plot_list import PlotList
 from napari_particlesize.workflow import cores
 from napari_particlesize.workflow.document import Edit
-from napari_particlesize.workflow.overview import overview
+from napari_particlesize.workflow.overview import pooled
 
 
 class CoreShellDock(Dock):
@@ -96,15 +96,13 @@ class CoreShellDock(Dock):
         if session is None or "interior" not in session.result.particles.table:
             self._show(({}, {}))
             return
-        result, saved_in = session.result, session.image_folder and session.image_folder.resolve()
+        result, saved_in = session.result, session.image_folder
         folder = session.folder if self.scope.currentIndex() else None
 
         def work(progress: Progress) -> Any:
             from napari_particlesize.report import shells
 
-            population = overview(
-                result, recipe, folder=folder, saved_in=saved_in, progress=progress
-            ).population
+            _, population = pooled(result, recipe, folder, saved_in, progress)
             return shells.facts(population), shells.plots(population)
 
         self.measuring.run("measure", work, self._show, queue=DISPLAY)

@@ -75,7 +75,7 @@ class Gallery(QListView):
 
 
 def _thumbnail(frame: edits.Frame, id_: int, levels: tuple[float, float], colour: str) -> QPixmap:
-    shape = edits.shapes_of(frame.result.particles.with_ids([id_]))[0]
+    shape = frame.result.particles.with_ids([id_]).geometries[0]
     low, high = np.reshape(shape.bounds, (2, 2))
     step = (1.5 * (high - low).max() + 4) / _SIDE
     corner = (low + high - step * _SIDE) / 2

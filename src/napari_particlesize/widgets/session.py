@@ -188,7 +188,7 @@ class Session(QObject):
     def _show_guides(self) -> None:
         particles = self.result.particles
         here = particles["frame"] == self.frame_index
-        shapes = edits.shapes_of(particles)
+        shapes = particles.geometries
         bar = self.micrograph.scale_bar
         from_bar = bar and self.result.calibration and self.result.calibration.source == "scale bar"
         if self._parts[:2] != (particles, self.frame_index):

@@ -48,11 +48,6 @@ class Frame:
         return draw_labels(near.outlines, near.ids, shape, origin=(rows.start, columns.start))
 
 
-def shapes_of(particles: Particles) -> np.ndarray:
-    """Return each particle's outline, or its caliper line if that is all it has."""
-    return np.where(shapely.is_missing(particles["caliper"]), particles.outlines, particles["caliper"])
-
-
 def pick(frame: Frame, stroke: Sequence[Point], *, reach: float = 1.0) -> Ints:
     """Return the id of the top particle within `reach` of a click, or the ids of all centres in a lasso."""
     if len(stroke) > 2:
@@ -61,7 +56,7 @@ def pick(frame: Frame, stroke: Sequence[Point], *, reach: float = 1.0) -> Ints:
         return near.ids[shapely.intersects_xy(loop, near["x_px"], near["y_px"])]
     point = shapely.Point(stroke[0])
     near = frame.near(point, margin=reach)
-    distances = shapely.distance(shapes_of(near), point)
+    distances = shapely.distance(near.geometries, point)
     distances[shapely.is_empty(near.outlines) & (distances <= reach)] = 0
     order = np.lexsort((shapely.area(near.outlines), distances))
     return near.ids[order][distances[order] <= reach][:1]
@@ -320,10 +315,10 @@ def _repainted(outline: Any, x: Ints, y: Ints, on: np.ndarray) -> Any:
 
 def _repeated(these: Particles, those: Particles) -> np.ndarray:
     """Say which of `these` outline the same thing as one of `those`, or a fair part of it, or hold one."""
-    a, b = shapely.STRtree(shapes_of(those)).query(these.outlines, predicate="intersects")
+    a, b = shapely.STRtree(those.geometries).query(these.outlines, predicate="intersects")
     together = (these["frame"][a] == those["frame"][b]) & (these["role"][a] == those["role"][b])
     a, b = a[together], b[together]
-    ours, theirs = these.outlines[a], shapes_of(those)[b]
+    ours, theirs = these.outlines[a], those.geometries[b]
     shared = shapely.intersection(ours, theirs)
     smaller, larger = np.sort([shapely.area(ours), shapely.area(theirs)], axis=0)
     same = (shapely.area(shared) > 0.6 * smaller) & (smaller > 0.1 * larger)

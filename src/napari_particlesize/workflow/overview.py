@@ -39,10 +39,7 @@ def overview(
     progress: Progress = silent,
 ) -> Overview:
     """Measure an image, without intervals. With a `folder`, pool it with the rest of its sample there."""
-    image = measure_image(result, recipe.filters)
-    progress(0.5)
-    images = [image, *(_rest_of_sample(folder, saved_in, recipe, progress) if folder else [])]
-    population = pool(images, recipe.statistics)
+    image, population = pooled(result, recipe, folder, saved_in, progress)
     own = np.arange(len(population.table)) < (len(image.table) if population.images[0] is image else 0)
     return Overview(
         image.table.set_index(image.table["id"].to_numpy()),
@@ -51,6 +48,16 @@ def overview(
         summarise(population, recipe.statistics, intervals=False),
         colour_by(image.table, colour if colour in image.table else "status"),
     )
+
+
+def pooled(
+    result: Result, recipe: Recipe, folder: Path | None, saved_in: Path | None, progress: Progress = silent
+) -> tuple[MeasuredImage, Population]:
+    """Return an image as measured, and its population: itself, or with a `folder` its sample there."""
+    image = measure_image(result, recipe.filters)
+    progress(0.5)
+    images = [image, *(_rest_of_sample(folder, saved_in, recipe, progress) if folder else [])]
+    return image, pool(images, recipe.statistics)
 
 
 def _rest_of_sample(

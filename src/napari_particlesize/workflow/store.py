@@ -53,12 +53,11 @@ def write_outlines(result: Result, path: Path) -> None:
     """Write all of a result as GeoJSON, one particle a line. Every number reads back exactly."""
     table = result.particles.table
     values = table.drop(columns=["outline", "caliper"])
-    geometries = table["caliper"].where(table["caliper"].notna(), table["outline"]).to_numpy()
     rows = values.astype(object).where(values.notna(), None).itertuples()
     features = (
         f'{{"type":"Feature","id":{row[0]},"properties":{_dumps(dict(zip(values, row[1:], strict=True)))},'
         f'"geometry":{"null" if geometry.is_empty else shapely.to_geojson(geometry)}}}'
-        for row, geometry in zip(rows, geometries, strict=True)
+        for row, geometry in zip(rows, result.particles.geometries, strict=True)
     )
     header = _header(result, path.parent) | {"columns": values.dtypes.astype(str).to_dict()}
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:
