@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from napari_particlesize.core.calibration import Calibration
@@ -108,10 +108,23 @@ def test_a_stroke_keeps_every_painted_pixel_and_moves_no_other_particle(start, e
     labels = painted(document, start, end, value)
     document.apply(edits.paint(frame_of(document), labels, (0, 0)))
     after, changed = frame_labels(document.result, 0), labels != before
+    # A particle that lies wholly hidden under the stroke is the next test's case.
+    y, x = np.nonzero(changed)
+    under = {id_ for id_, circle in enumerate(CIRCLES, 1) if shapely.intersects_xy(circle, x, y).any()}
+    assume(under <= {value, *before[changed]})
     assert (after[changed] == (5 if value == 9 else value)).all()
     assert np.array_equal(after > 0, labels > 0)
     for id_ in {1, 2, 3, 4} - {value, *before[changed]}:
         assert document.result.particles.table.at[id_, "outline"] == CIRCLES[id_ - 1]
+
+
+def test_erasing_the_top_particle_uncovers_the_one_beneath_and_leaves_it_whole():
+    document = new_document()
+    document.apply(edits.paint(frame_of(document), painted(document, (53, 53), (53, 53), 0), (0, 0)))
+    outlines = document.result.particles.table["outline"]
+    assert frame_labels(document.result, 0)[53, 53] == 3
+    assert outlines[3] == CIRCLES[2]
+    assert not outlines[4].contains(shapely.Point(53, 53))
 
 
 def test_a_click_picks_the_particle_on_top():
