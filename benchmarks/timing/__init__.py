@@ -39,7 +39,7 @@ class Timing:
     stall: float | None = None
     unfinished: bool = False
 
-    def times(self, factor: float) -> "Timing":
+    def times(self, factor: float) -> Timing:
         return replace(self, seconds=factor * self.seconds)
 
 

@@ -57,7 +57,10 @@ def compare(
     print(found.title)
     for table in found.tables:
         widths = [max(map(len, cells)) for cells in zip(table.header, *table.rows, strict=True)]
-        lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in (table.header, *table.rows))
+        lines = (
+            "  ".join(map(str.ljust, row, widths, strict=True)).rstrip()
+            for row in (table.header, *table.rows)
+        )
         print("", table.title, *lines, sep="\n")
     print("", *found.notes, sep="\n")
     if out:

@@ -1,7 +1,5 @@
 """The table of outlines that every method returns and every measurement takes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The one callback through which long work reports, and is cancelled."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:

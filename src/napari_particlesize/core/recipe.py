@@ -58,7 +58,7 @@ class Recipe(Settings):
     fibers: FiberSettings = FiberSettings()
 
 
-def validated(model: type[S], values: Mapping[str, Any]) -> S:
+def validated[S: Settings](model: type[S], values: Mapping[str, Any]) -> S:
     """Build settings from plain values, naming each one that is wrong."""
     try:
         return model.model_validate(values)

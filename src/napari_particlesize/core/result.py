@@ -60,7 +60,7 @@ class Result:
         """Rows and columns above the data bar."""
         return self.imaged_rows or self.shape[0], self.shape[1]
 
-    def measured(self) -> "Result":
+    def measured(self) -> Result:
         """Return the result with only the rows that are measured: no cores and no whole agglomerates."""
         counts = self.particles.table["role"] == "particle"
         return self if counts.all() else replace(self, particles=self.particles.where(counts))

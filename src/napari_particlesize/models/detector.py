@@ -1,7 +1,5 @@
 """The detector's weights: the shipped file, and the small files that Teach writes on top of it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The detector's network: a U-Net on the first three stages of ResNet-18."""
 
-from __future__ import annotations
-
 import copy
 
 import torch

@@ -34,7 +34,7 @@ def result_layers(image_folder: Path, *, labels: bool = True) -> list[Any]:
     result = read_result(image_folder)
     try:
         micrograph = source_of(result, result.source)
-    except (ParticleSizeError, OSError):
+    except ParticleSizeError, OSError:
         stack = (result.frames,) if result.frames > 1 else ()
         micrograph = as_saved(Micrograph(np.broadcast_to(np.uint8(0), stack + result.shape)), result)
     data, options, kind = layer_data(micrograph)

@@ -1,7 +1,5 @@
 """What the dock and the report say and draw about agglomerates, and about training their networks."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any

@@ -141,7 +141,7 @@ def class_table(shapes: PooledShapes) -> pd.DataFrame:
     table = shapes.table()
 
     def spread(name: str) -> list[str]:
-        return list(map(plus_minus, table[name], table[f"{name}_sd"]))
+        return list(map(plus_minus, table[name], table[f"{name}_sd"], strict=True))
 
     return pd.DataFrame(
         {

@@ -33,7 +33,7 @@ class Body:
     def centre(self) -> Floats:
         return self.core.mean(axis=0)
 
-    def moved(self, by: Floats) -> "Body":
+    def moved(self, by: Floats) -> Body:
         return replace(self, core=self.core + by)
 
     def depth(self, x: Floats, y: Floats) -> Floats:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 class CentreLines(Overlay):
     """The lines of the frame in view, in their classes' colours."""
 
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__(session, "centre lines")
         self._shown: Any = None
 

@@ -159,7 +159,7 @@ class FibersDock(Dock):
         self.folder, self._collected = folder, ()
         self._refresh()
 
-    def required(self) -> "tuple[Collection, Labels]":
+    def required(self) -> tuple[Collection, Labels]:
         if self.collection is None or self.labels is None or not len(self.collection.table):
             raise ParticleSizeError("There are no objects yet: find fibres or particles first.")
         return self.collection, self.labels
@@ -235,7 +235,7 @@ class FibersDock(Dock):
         source = folder or (session.result, session.micrograph, session.folder)  # type: ignore[union-attr]
         self.jobs.run("collect", lambda progress: _gather(source, recipe, progress), self._take, queue=FILES)
 
-    def _take(self, gathered: "tuple[Collection, Path, Classifier | None]") -> None:
+    def _take(self, gathered: tuple[Collection, Path, Classifier | None]) -> None:
         from napari_particlesize.workflow.fibers.labels import Labels
 
         collection, path, self._classifier = gathered
@@ -302,7 +302,7 @@ def _class_settings(settings: Any) -> list[Any]:
     return [getattr(settings, name) for name in _CLASS_SETTINGS]
 
 
-def _gather(source: Any, recipe: Recipe, progress: Progress) -> "tuple[Collection, Path, Classifier | None]":
+def _gather(source: Any, recipe: Recipe, progress: Progress) -> tuple[Collection, Path, Classifier | None]:
     """Return the objects of a folder or of an open image, where their labels are kept, and the classifier."""
     from napari_particlesize.workflow.fibers.classes import classifier_of
     from napari_particlesize.workflow.fibers.collection import collect, collect_folder

@@ -54,7 +54,7 @@ class _Thumbnails(QListWidget):
 class LabelPanel(QWidget):
     """`rows` are the positions, in the dock's collection, of the objects on the page."""
 
-    def __init__(self, dock: "FibersDock") -> None:
+    def __init__(self, dock: FibersDock) -> None:
         super().__init__()
         self._dock = dock
         self.rows: list[int] = []
@@ -139,11 +139,11 @@ class LabelPanel(QWidget):
             self._dock.jobs.cancel("page")
             return
 
-        def choose(_: Any) -> tuple[list[int], list["Thumbnail"]]:
+        def choose(_: Any) -> tuple[list[int], list[Thumbnail]]:
             chosen = rows or collection.to_label(labels, PAGE, skipping=skipped).tolist()
             return chosen, collection.thumbnails(chosen, _SIDE)
 
-        def show(page: tuple[list[int], list["Thumbnail"]]) -> None:
+        def show(page: tuple[list[int], list[Thumbnail]]) -> None:
             self.rows = page[0]
             self._skipped = self._skipped if self.rows else set()
             self.thumbnails.clear()
@@ -201,7 +201,7 @@ class LabelPanel(QWidget):
         return list(names[self.rows])
 
 
-def _icon(thumbnail: "Thumbnail", values: Any) -> QIcon:
+def _icon(thumbnail: Thumbnail, values: Any) -> QIcon:
     """Return the picture with the object's outline; without a picture, its first features."""
     pixmap = QPixmap(_SIDE, _SIDE)
     pixmap.fill(QColor("#dddddd"))

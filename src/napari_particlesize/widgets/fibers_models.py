@@ -29,7 +29,7 @@ _TIP = (
 
 
 class ModelPanel(QWidget):
-    def __init__(self, dock: "FibersDock") -> None:
+    def __init__(self, dock: FibersDock) -> None:
         super().__init__()
         self._dock = dock
         self.comparison: Comparison | None = None
@@ -67,12 +67,12 @@ class ModelPanel(QWidget):
     def compare(self) -> None:
         table, names, options = self._examples()
 
-        def work(progress: Any) -> "Comparison":
+        def work(progress: Any) -> Comparison:
             from napari_particlesize.methods.fibers.classify import compare_classifiers
 
             return compare_classifiers(table, names, progress=progress, **options)
 
-        def done(comparison: "Comparison") -> None:
+        def done(comparison: Comparison) -> None:
             self.show_comparison(comparison)
             self._dock.status.say(
                 f"Compared on {comparison.scores[0].confusion.sum():,} labels; the best is first."
@@ -80,7 +80,7 @@ class ModelPanel(QWidget):
 
         self._dock.jobs.run("compare", work, done)
 
-    def show_comparison(self, comparison: "Comparison | None") -> None:
+    def show_comparison(self, comparison: Comparison | None) -> None:
         self.scores.setRowCount(0)
         self.comparison = comparison
         if comparison is not None:
@@ -98,7 +98,7 @@ class ModelPanel(QWidget):
         fines_um = length_nm(self._dock.workspace.recipe.fibers.fines_length) / 1000
         return *collection.examples(labels), {"fines_um": fines_um}
 
-    def _selected(self) -> "Score | None":
+    def _selected(self) -> Score | None:
         line = self.scores.currentRow()
         return self.comparison.scores[line] if self.comparison and line >= 0 else None
 

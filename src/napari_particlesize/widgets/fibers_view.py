@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class ResultPanel(QWidget):
-    def __init__(self, dock: "FibersDock") -> None:
+    def __init__(self, dock: FibersDock) -> None:
         super().__init__()
         self._dock, self._table = dock, pd.DataFrame()
         self.numbers = QLabel(textFormat=Qt.TextFormat.RichText, minimumWidth=1, wordWrap=True)

@@ -35,7 +35,7 @@ _SCREEN_WIDTH = 2.0
 class Guides(Overlay):
     """Sub-pixel geometry in one Vectors layer, which is quicker to renew than Shapes."""
 
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__(session, "guides")
         self._geometries: dict[str, np.ndarray] = {}
         self._segments: dict[str, np.ndarray] = {}

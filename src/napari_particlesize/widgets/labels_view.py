@@ -38,7 +38,7 @@ class Tints(NamedTuple):
 class LabelsView(Overlay):
     """Only this class writes to the layer."""
 
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__(session, "particles")
         self._tints = Tints()
         self._marked = np.zeros(0, np.int64)

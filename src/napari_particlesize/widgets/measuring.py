@@ -31,9 +31,9 @@ class Measured:
 
     overview: Overview
     table: pd.DataFrame
-    shapes: "PooledShapes | None" = None
+    shapes: PooledShapes | None = None
 
-    def with_shapes(self, shapes: "PooledShapes | None") -> "Measured":
+    def with_shapes(self, shapes: PooledShapes | None) -> Measured:
         table = self.overview.table
         if shapes is not None:
             classes = shapes.particles()
@@ -50,7 +50,7 @@ class Measuring(QObject):
     coloured = Signal()
     scope_changed = Signal()
 
-    def __init__(self, workspace: "Workspace") -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._workspace = workspace
         self.jobs = Jobs(self)

@@ -21,7 +21,7 @@ MOST_SHAPES = 300
 class Overlay:
     """The layer is made on first need, and again if the user deletes it."""
 
-    def __init__(self, session: "Session", suffix: str) -> None:
+    def __init__(self, session: Session, suffix: str) -> None:
         self._session, self._suffix = session, suffix
         self._layer: Any = None
         self._name = ""

@@ -32,7 +32,7 @@ def _prompted() -> Any:
 
 
 class Prompting(QObject):
-    def __init__(self, workspace: "Workspace", tools: "Tools") -> None:
+    def __init__(self, workspace: Workspace, tools: Tools) -> None:
         super().__init__(tools)
         self._workspace, self._tools = workspace, tools
         self.prompt = Prompt()

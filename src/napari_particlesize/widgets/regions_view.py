@@ -22,7 +22,7 @@ LOOKS: dict[Role, tuple[str, str]] = {
 class RegionsView(Overlay):
     """The regions of one role."""
 
-    def __init__(self, session: "Session", role: Role) -> None:
+    def __init__(self, session: Session, role: Role) -> None:
         super().__init__(session, LOOKS[role][0])
         self._role: Role = role
         self._syncing = False

@@ -93,7 +93,7 @@ def open_report(folder: Path) -> None:
         raise ParticleSizeError(f"{report} could not be opened in a browser.")
 
 
-def export_menu(dock: "ResultsDock") -> QMenu:
+def export_menu(dock: ResultsDock) -> QMenu:
     menu = QMenu(dock)
     entries: dict[str, Callable[[], Any]] = {
         "Save into another folder…": lambda: save(dock, dock.workspace.session, ask=True),
@@ -139,12 +139,12 @@ def _recipe_of(session: Session, current: Recipe) -> Recipe:
 Writer = Callable[[Result, Recipe, Path], None]
 
 
-def _export(dock: "ResultsDock", name: str, kinds: str, write: Writer) -> None:
+def _export(dock: ResultsDock, name: str, kinds: str, write: Writer) -> None:
     result, recipe = dock.workspace.session.result, dock.workspace.recipe
     dock.write(ask_new_file(dock, "Export", name, kinds), lambda path, _: write(result, recipe, path))
 
 
-def _measured(dock: "ResultsDock") -> Measured:
+def _measured(dock: ResultsDock) -> Measured:
     """Return the numbers on show, provided that they follow the last change."""
     measuring = dock.workspace.measuring
     if measuring.shown is None or not measuring.complete:
@@ -169,7 +169,7 @@ def _write_rois(result: Result, recipe: Recipe, path: Path) -> None:
     write_rois(result.particles, path, stack=result.frames > 1)
 
 
-def _plot_writer(dock: "ResultsDock") -> Writer:
+def _plot_writer(dock: ResultsDock) -> Writer:
     draw = dock.plots.drawing(_measured(dock))
 
     def write(result: Result, recipe: Recipe, path: Path) -> None:
@@ -195,7 +195,7 @@ def _overlay_writer(session: Session) -> Writer:
     return write
 
 
-def _import_rois(dock: "ResultsDock") -> None:
+def _import_rois(dock: ResultsDock) -> None:
     session = dock.workspace.session
     micrograph, frame = session.micrograph, session.frame_index
 

@@ -43,7 +43,7 @@ class Tools(QObject):
     tool_changed = Signal(str)
     bar_drawn = Signal(object, object)
 
-    def __init__(self, workspace: "Workspace") -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._workspace = workspace
         self.jobs = Jobs(self)

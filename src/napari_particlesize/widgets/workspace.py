@@ -23,7 +23,7 @@ from napari_particlesize.workflow.document import Edit
 if TYPE_CHECKING:
     from napari_particlesize.widgets.dock import Dock
 
-_workspaces: dict[int, "Workspace"] = {}
+_workspaces: dict[int, Workspace] = {}
 
 
 class Workspace(QObject):
@@ -80,16 +80,16 @@ class Workspace(QObject):
             )
         return self.current
 
-    def add_dock(self, dock: "Dock") -> None:
+    def add_dock(self, dock: Dock) -> None:
         """Images are opened, and the mouse is ours, only while some dock exists."""
         self.docks.append(dock)
         dock.destroyed.connect(lambda: self.remove_dock(dock))
         self._schedule()
 
-    def remove_dock(self, dock: "Dock") -> None:
+    def remove_dock(self, dock: Dock) -> None:
         self.docks = [other for other in self.docks if other is not dock]
 
-    def tell(self, text: str, *, fault: bool = False, near: "Dock | None" = None) -> None:
+    def tell(self, text: str, *, fault: bool = False, near: Dock | None = None) -> None:
         """Show a message in a dock that the user can see, `near` if possible. A fault needs no dock."""
         seen = [dock for dock in self.docks if not dock.visibleRegion().isEmpty()]
         if seen:

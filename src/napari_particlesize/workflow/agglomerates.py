@@ -1,7 +1,5 @@
 """Agglomerates for docks, the command line and scripts: a sample's structure, and training."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -22,7 +22,7 @@ _LOST = "The Dask scheduler was lost: run the same command again to resume."
 
 
 @contextmanager
-def connect(address: str) -> Iterator["Cluster"]:
+def connect(address: str) -> Iterator[Cluster]:
     try:
         from distributed import Client
     except ImportError as error:
@@ -56,7 +56,7 @@ class Cluster:
 
     def run(
         self, tasks: Sequence[Task], recipe: Recipe, progress: Progress
-    ) -> Generator[tuple[str, Finished], None, None]:
+    ) -> Generator[tuple[str, Finished]]:
         waiting, done = iter(tasks), 0
         running: dict[Any, str] = {}
         while done < len(tasks):

@@ -25,7 +25,7 @@ class Overview:
     summary: Summary
     colouring: Colouring
 
-    def with_intervals(self, recipe: Recipe) -> "Overview":
+    def with_intervals(self, recipe: Recipe) -> Overview:
         return replace(self, summary=summarise(self.population, recipe.statistics))
 
 

@@ -38,7 +38,7 @@ def read_rois(path: Path, *, frame: int = 0) -> Particles:
         found = roiread(path)
         rois = found if isinstance(found, list) else [found]
         shapes = [_geometry(roi) for roi in rois]
-    except (ParticleSizeError, FileNotFoundError, PermissionError, MemoryError):
+    except ParticleSizeError, FileNotFoundError, PermissionError, MemoryError:
         raise
     except Exception as error:  # roifile and zipfile raise many kinds on a damaged file.
         raise ParticleSizeError(

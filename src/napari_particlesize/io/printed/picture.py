@@ -29,20 +29,20 @@ class Rect:
     def height(self) -> float:
         return self.y1 - self.y0
 
-    def grown(self, x: float, y: float) -> "Rect":
+    def grown(self, x: float, y: float) -> Rect:
         return Rect(self.x0 - x, self.y0 - y, self.x1 + x, self.y1 + y)
 
-    def __or__(self, other: "Rect") -> "Rect":
+    def __or__(self, other: Rect) -> Rect:
         return Rect(
             min(self.x0, other.x0), min(self.y0, other.y0), max(self.x1, other.x1), max(self.y1, other.y1)
         )
 
-    def __and__(self, other: "Rect") -> "Rect":
+    def __and__(self, other: Rect) -> Rect:
         return Rect(
             max(self.x0, other.x0), max(self.y0, other.y0), min(self.x1, other.x1), min(self.y1, other.y1)
         )
 
-    def gaps(self, other: "Rect") -> tuple[float, float]:
+    def gaps(self, other: Rect) -> tuple[float, float]:
         """Return the (x, y) distances between two rectangles, negative where they overlap."""
         return max(self.x0, other.x0) - min(self.x1, other.x1), max(self.y0, other.y0) - min(
             self.y1, other.y1
@@ -80,7 +80,7 @@ class Picture:
             if colour.max() > 0.25 * span:
                 self.planes.append(colour / max(span, float(colour.max())))
 
-    def only_ink(self, plane: int, ink: float, contrast: float) -> "Picture":
+    def only_ink(self, plane: int, ink: float, contrast: float) -> Picture:
         """Return the picture with one level black and all else white, which frees text from clutter."""
         plain = copy.copy(self)
         plain.pixels, plain.step = np.minimum(np.abs(self.planes[plane] - ink), 0.5 * contrast), 1

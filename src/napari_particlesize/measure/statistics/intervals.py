@@ -39,10 +39,10 @@ class Estimate(NamedTuple):
     low: float = np.nan
     high: float = np.nan
 
-    def times(self, factor: float) -> "Estimate":
+    def times(self, factor: float) -> Estimate:
         return Estimate(*(factor * end for end in self))
 
-    def minus(self, other: "Estimate") -> "Estimate":
+    def minus(self, other: Estimate) -> Estimate:
         """Return the difference from an independent estimate (Zou and Donner's MOVER interval)."""
         value = self.value - other.value
         down = np.hypot(self.value - self.low, other.high - other.value)

@@ -50,7 +50,7 @@ class Distribution:
         fields: ArrayLike = 0,
         levels: ArrayLike = 0,
         views: Views | None = None,
-    ) -> "Distribution":
+    ) -> Distribution:
         """Sort the sizes, and drop those that have no value or no weight. `factor` is area or volume."""
         values = np.asarray(sizes, np.float64)
         counts = np.broadcast_to(np.asarray(number, np.float64), values.shape)
@@ -66,7 +66,7 @@ class Distribution:
     def __len__(self) -> int:
         return len(self.sizes)
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "Distribution":
+    def __getitem__(self, rows: slice | np.ndarray) -> Distribution:
         columns = ("sizes", "number", "weights", "fields", "levels")
         return replace(self, **{name: getattr(self, name)[rows] for name in columns})
 
@@ -80,7 +80,7 @@ class Distribution:
         """The count of equally weighted particles that is as informative (Kish)."""
         return float(self.weights.sum() ** 2 / (self.weights**2).sum()) if len(self) else 0.0
 
-    def by_number(self) -> "Distribution":
+    def by_number(self) -> Distribution:
         return replace(self, weights=self.number)
 
     def quantiles(self, shares: ArrayLike) -> Floats:

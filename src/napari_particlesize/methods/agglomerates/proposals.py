@@ -30,7 +30,7 @@ class Proposals:
     waves: np.ndarray
     scores: Floats
 
-    def where(self, keep: np.ndarray) -> "Proposals":
+    def where(self, keep: np.ndarray) -> Proposals:
         return Proposals(self.circles[keep], self.waves[keep], self.scores[keep])
 
 

@@ -59,7 +59,7 @@ class Template:
         """The greatest distance from the centre under any transform."""
         return float(np.abs(self.contour).max() * self.sizes[1] * np.exp(self.stretch))
 
-    def scaled(self, factor: float) -> "Template":
+    def scaled(self, factor: float) -> Template:
         return replace(self, contour=self.contour * factor)
 
     def stations(self, count: int) -> Points:

@@ -40,7 +40,7 @@ class Interior:
     outline: Any
 
     @classmethod
-    def of(cls, image: Image, outline: Any) -> "Interior":
+    def of(cls, image: Image, outline: Any) -> Interior:
         x0, y0, x1, y1 = (np.add(outline.bounds, np.array([-1, -1, 1, 1]) * _MARGIN).clip(0)).astype(int)
         pixels = image[y0 : y1 + 1, x0 : x1 + 1]
         inside = (

@@ -23,7 +23,7 @@ class Field:
     """Each particle's row, from 1."""
 
     @classmethod
-    def of(cls, image: Image, outlines: Outlines) -> "Field":
+    def of(cls, image: Image, outlines: Outlines) -> Field:
         return cls(
             image, draw_labels(outlines, np.arange(1, len(outlines) + 1), (image.shape[0], image.shape[1]))
         )

@@ -1,7 +1,5 @@
 """From the network's maps of one level to outlines, each with the evidence for it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Choosing one particle among the candidates that several levels offer for the same place."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

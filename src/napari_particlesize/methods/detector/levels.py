@@ -1,7 +1,5 @@
 """An image as the network sees it: at several scales, with its brightness and polarity taken out."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass

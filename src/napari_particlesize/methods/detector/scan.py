@@ -1,7 +1,5 @@
 """Running the network over an image, from coarse to fine and tile by tile."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

@@ -26,7 +26,7 @@ def size_column(table: pd.DataFrame, stem: str) -> str:
     return f"{stem}_nm" if f"{stem}_nm" in table else f"{stem}_px"
 
 
-def class_order(names: "pd.Series | list[str]") -> list[str]:
+def class_order(names: pd.Series | list[str]) -> list[str]:
     """Return each name once: pulp's classes in their usual order, the user's own, and `UNLABELLED` last."""
     present = set(names)
     own = sorted(present - {*PULP_CLASSES, UNLABELLED})

@@ -1,7 +1,5 @@
 """The pixels of many objects in flat arrays, so that each measurement is one pass over all of them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

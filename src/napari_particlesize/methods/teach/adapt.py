@@ -1,7 +1,5 @@
 """Fine-tuning on the user's outlines, and a fair test of whether it helped."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Random views of labelled images, and what the network should answer for each."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from napari_particlesize.methods.fibers.classify import Classifier
 
 
-def classifier_of(settings: FiberSettings) -> "Classifier | None":
+def classifier_of(settings: FiberSettings) -> Classifier | None:
     from napari_particlesize.methods.fibers.classify import load_classifier
 
     return load_classifier(settings.model) if settings.model else None
@@ -32,7 +32,7 @@ def classifier_of(settings: FiberSettings) -> "Classifier | None":
 def classified(
     result: Result,
     settings: FiberSettings = FiberSettings(),  # noqa: B008
-    classifier: "Classifier | None" = None,
+    classifier: Classifier | None = None,
     *,
     labels: Mapping[str, str] | None = None,
     fines: str = FINES,
@@ -60,7 +60,7 @@ def class_columns(
     table: pd.DataFrame,
     labels: np.ndarray,
     by_length: np.ndarray,
-    classifier: "Classifier | None",
+    classifier: Classifier | None,
     settings: FiberSettings,
 ) -> pd.DataFrame:
     """Return the columns of `NO_CLASS` for a measured table; `labels` and `by_length` are empty for none."""

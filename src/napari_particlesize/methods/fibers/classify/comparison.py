@@ -28,12 +28,12 @@ class Score:
     kind: str
     transform: str
     confusion: Ints
-    blind: "Score | None" = None
+    blind: Score | None = None
 
     @classmethod
     def of(
         cls, kind: str, transform: str, true: np.ndarray, found: np.ndarray, classes: Sequence[str]
-    ) -> "Score":
+    ) -> Score:
         is_true, is_found = (np.equal.outer(names, classes).astype(np.int64) for names in (true, found))
         return cls(kind, transform, is_true.T @ is_found)
 
