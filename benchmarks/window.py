@@ -38,8 +38,8 @@ class Window:
     """The window that `particlesize` opens, on a laptop's screen."""
 
     def __init__(self) -> None:
-        from napari_particlesize.widgets.jobs import Jobs
         from napari_particlesize.widgets.launch import new_window
+        from napari_particlesize.widgets.parts.background import Jobs
 
         # Searching the widgets for them at every tick would itself stall the window.
         self.every_jobs, make = WeakSet(), Jobs.__init__
@@ -81,7 +81,7 @@ class Window:
         return self.time(lambda: self.viewer.open(path, plugin="napari-particlesize"))
 
     def show(self, dock: str):
-        from napari_particlesize.widgets.launch import show_dock
+        from napari_particlesize.widgets.window.placing import show_dock
 
         self.time(lambda: self.docks.update({dock: show_dock(self.viewer, dock)}))
         return self.docks[dock]
@@ -164,7 +164,7 @@ def _looking(window: Window, repeats: int) -> dict[str, Timing]:
     workspace, results = window.workspace, window.docks["Results"]
     session, measuring, ids = workspace.session, workspace.measuring, workspace.session.result.particles.ids
     actions = {
-        "filter": lambda n: workspace.update_section("filters", smallest=f"{22 + n} px"),
+        "filter": lambda n: workspace.settings.update_section("filters", smallest=f"{22 + n} px"),
         "select one": lambda n: session.select(ids[n : n + 1]),
         "select half": lambda n: session.select(ids[n::2]),
         "table": lambda n: (
@@ -181,12 +181,12 @@ def _looking(window: Window, repeats: int) -> dict[str, Timing]:
 
 
 def _main_job(bench: Bench, window: Window, scene: Scene, repeats: int) -> Iterator[Row]:
-    from napari_particlesize.widgets import saving
+    from napari_particlesize.widgets.panels.save_result import save
 
     image, truth = simulate(scene, seed=1000)
     path, workspace, what = stored(bench, image), window.workspace, f"{len(truth):,} particles"
     window.viewer.layers.clear()
-    workspace.set_recipe(api.Recipe())
+    workspace.settings.replace(api.Recipe())
     window.open(path)
     session = workspace.session
     found = window.press("Find", "Find particles")
@@ -208,7 +208,7 @@ def _main_job(bench: Bench, window: Window, scene: Scene, repeats: int) -> Itera
     yield _worst(f"Worst of Results, {what}", looking, refresh)
 
     session.folder = bench.scratch / what
-    saved = window.time(lambda: saving.save(window.docks["Results"], session))
+    saved = window.time(lambda: save(window.docks["Results"], session))
     yield _row(f"Save, {what}", saved, refresh)
     window.viewer.layers.clear()
     yield _row(f"Reopen, {what}", window.open(session.folder), adding, "adding the labels")
@@ -292,7 +292,7 @@ def dock_methods(bench: Bench) -> Iterator[Row]:
         # The first run imports the method, and is not reported.
         for run, times in enumerate((1, 1) if bench.quick else (1, 1, 3)):
             viewer.layers.clear()
-            workspace.set_recipe(api.Recipe())
+            workspace.settings.replace(api.Recipe())
             window.open(stored(bench, draw(times)))
             if dock == "Core and shell":
                 window.press("Find", "Find particles")
@@ -306,7 +306,7 @@ def dock_methods(bench: Bench) -> Iterator[Row]:
         viewer.window.remove_dock_widget(window.docks.pop(dock))
 
     viewer.layers.clear()
-    workspace.set_recipe(api.Recipe())
+    workspace.settings.replace(api.Recipe())
     batch, count, folder = window.docks["Batch"], 2 if bench.quick else 20, bench.scratch / "batch"
     for seed in range(count):
         (sample := folder / "ab"[seed % 2]).mkdir(parents=True, exist_ok=True)

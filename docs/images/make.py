@@ -17,8 +17,9 @@ from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.io.tiff_out import write_tiff
 from napari_particlesize.simulate.particles import Scene, simulate
-from napari_particlesize.widgets.jobs import Jobs
-from napari_particlesize.widgets.launch import MORE_DOCKS, PLUGIN, new_window, show_dock
+from napari_particlesize.widgets.launch import PLUGIN, new_window
+from napari_particlesize.widgets.parts.background import Jobs
+from napari_particlesize.widgets.window.placing import MORE_DOCKS, show_dock
 
 HERE = Path(__file__).resolve().parent
 WIDTH, HEIGHT = 1300, 800
@@ -38,7 +39,7 @@ def start(sample=None):
     for name in MORE_DOCKS.keys() & viewer.window.dock_widgets.keys():
         viewer.window.remove_dock_widget(viewer.window.dock_widgets[name])
     viewer.layers.clear()
-    workspace.set_recipe(Recipe())
+    workspace.settings.replace(Recipe())
     workspace.measuring.set_colour("status")
     results.tabs.setCurrentIndex(0)
     if sample:

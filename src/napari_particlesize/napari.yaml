@@ -29,13 +29,13 @@ contributions:
       python_name: napari_particlesize.plugin.samples:agglomerates
     - id: napari-particlesize.agglomerates_dock
       title: Agglomerates
-      python_name: napari_particlesize.widgets.agglomerates_dock:AgglomeratesDock
+      python_name: napari_particlesize.widgets.docks.agglomerates:AgglomeratesDock
     - id: napari-particlesize.pulp
       title: Pulp fibres
       python_name: napari_particlesize.plugin.samples:pulp
     - id: napari-particlesize.fibers
       title: Fibres and classes
-      python_name: napari_particlesize.widgets.fibers_dock:FibersDock
+      python_name: napari_particlesize.widgets.docks.fibers.dock:FibersDock
     - id: napari-particlesize.hexagons_sample
       title: Hexagons and rods
       python_name: napari_particlesize.plugin.samples:hexagons_and_rods
@@ -47,28 +47,28 @@ contributions:
       python_name: napari_particlesize.plugin.samples:core_shell
     - id: napari-particlesize.shapes_dock
       title: Shape classes
-      python_name: napari_particlesize.widgets.shapes_dock:ShapesDock
+      python_name: napari_particlesize.widgets.docks.shapes:ShapesDock
     - id: napari-particlesize.overlapping_dock
       title: Overlapping particles
-      python_name: napari_particlesize.widgets.overlapping_dock:OverlappingDock
+      python_name: napari_particlesize.widgets.docks.overlapping.dock:OverlappingDock
     - id: napari-particlesize.core_shell_dock
       title: Core and shell
-      python_name: napari_particlesize.widgets.core_shell_dock:CoreShellDock
+      python_name: napari_particlesize.widgets.docks.core_shell:CoreShellDock
     - id: napari-particlesize.find
       title: Find particles
-      python_name: napari_particlesize.widgets.find_dock:FindDock
+      python_name: napari_particlesize.widgets.docks.find:FindDock
     - id: napari-particlesize.correct
       title: Correct and point with SAM
-      python_name: napari_particlesize.widgets.correct_dock:CorrectDock
+      python_name: napari_particlesize.widgets.docks.correct:CorrectDock
     - id: napari-particlesize.results
       title: Results
-      python_name: napari_particlesize.widgets.results_dock:ResultsDock
+      python_name: napari_particlesize.widgets.docks.results.dock:ResultsDock
     - id: napari-particlesize.batch
       title: Batch and review
-      python_name: napari_particlesize.widgets.batch_dock:BatchDock
+      python_name: napari_particlesize.widgets.docks.batch:BatchDock
     - id: napari-particlesize.compare
       title: Compare
-      python_name: napari_particlesize.widgets.compare_dock:CompareDock
+      python_name: napari_particlesize.widgets.docks.compare:CompareDock
   readers:
     - command: napari-particlesize.read
       filename_patterns:

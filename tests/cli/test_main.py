@@ -38,11 +38,13 @@ def test_help_and_info_load_no_network(arguments):
     assert python(f"{code}; cli.main({arguments})").endswith("[]\n")
 
 
-def test_the_docks_load_no_network():
-    docks = "; ".join(
-        f"import napari_particlesize.widgets.{file.stem}" for file in ROOT.glob("src/*/widgets/*_dock.py")
-    )
-    assert python(f"import sys; {docks}; {HEAVY}") == "[]\n"
+def test_the_docks_load_no_network_and_leave_the_process_alone():
+    manifest = (ROOT / "src/napari_particlesize/napari.yaml").read_text("utf-8")
+    docks = set(re.findall(r"(napari_particlesize\.widgets\.[\w.]+):", manifest))
+    assert len(docks) > 5
+    state = "(gc.get_threshold(), sys.getswitchinterval(), 'triton' in sys.modules)"
+    code = f"import gc, sys; before = {state}; import {', '.join(docks)}; assert {state} == before; {HEAVY}"
+    assert python(code) == "[]\n"
 
 
 def test_gathered_weights_are_found_in_their_folder(tmp_path):

@@ -12,8 +12,9 @@ from qtpy.QtWidgets import QApplication, QTabWidget
 from superqt import QCollapsible
 
 from napari_particlesize.io.tiff_out import write_tiff
-from napari_particlesize.widgets.jobs import Jobs
-from napari_particlesize.widgets.launch import open_docks, show_dock
+from napari_particlesize.widgets.launch import open_docks
+from napari_particlesize.widgets.parts.background import Jobs
+from napari_particlesize.widgets.window.placing import show_dock
 
 LEFT, NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 PLAIN = Qt.KeyboardModifier.NoModifier
@@ -81,7 +82,7 @@ class User:
         assert "unexpected" not in self.messages
 
     def find_particles(self, method="threshold"):
-        self.workspace.update_recipe(method=method)
+        self.workspace.settings.update(method=method)
         self.press("Find particles")
         self.settle()
 

@@ -5,7 +5,7 @@ import pytest
 
 from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.simulate.agglomerates.images import Optics, synthesise
-from napari_particlesize.widgets import agglomerates_dock
+from napari_particlesize.widgets.docks import agglomerates as agglomerates_dock
 from napari_particlesize.workflow import agglomerates
 
 

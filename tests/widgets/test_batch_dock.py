@@ -11,7 +11,7 @@ def test_paging_through_a_batch_keeps_corrections_and_the_pooled_numbers_follow(
     batch = user.docks["Batch"]
     batch.inputs.setText(str(tmp_path / "in"))
     batch.out.setText(str(tmp_path / "out"))
-    user.workspace.update_recipe(method="threshold")
+    user.workspace.settings.update(method="threshold")
     user.press("Analyse the folder")
     user.settle()
     assert batch.status.label.text() == "3 analysed, 0 kept, 0 failed."

@@ -14,7 +14,9 @@ from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.io.exports.rois import write_rois
 from napari_particlesize.io.tiff_out import write_tiff
-from napari_particlesize.widgets import jobs, saving
+from napari_particlesize.widgets.docks.results import export_menu
+from napari_particlesize.widgets.panels import save_result
+from napari_particlesize.widgets.parts import background
 from napari_particlesize.workflow.document import Edit
 
 THREE = [(40, 40, 18), (110, 45, 14), (50, 110, 22)]
@@ -44,7 +46,7 @@ def prepare_labels(user, monkeypatch):
 
 def import_rois(user, monkeypatch):
     write_rois(Particles.from_outlines([shapely.box(5, 5, 20, 20)]), user.folder / "rois.zip", stack=False)
-    monkeypatch.setattr(saving, "ask_file", lambda *_: user.folder / "rois.zip")
+    monkeypatch.setattr(export_menu, "ask_file", lambda *_: user.folder / "rois.zip")
     user.results.buttons["Export"].menu().actions()[-1].trigger()
 
 
@@ -63,7 +65,7 @@ JOBS = {
 def test_a_job_survives_whatever_happens_to_its_image_or_its_dock(user, discs, monkeypatch, name):
     action, prepare = JOBS[name]
     dock, layers, pixels = user.show(name), user.viewer.layers, discs(THREE, (160, 160))
-    user.workspace.update_recipe(method="threshold")
+    user.workspace.settings.update(method="threshold")
 
     @contextmanager
     def running():
@@ -73,7 +75,7 @@ def test_a_job_survives_whatever_happens_to_its_image_or_its_dock(user, discs, m
             prepare(user, monkeypatch)
             user.settle()
         session = user.session
-        with held(jobs.FILES if callable(action) else jobs.MODELS):
+        with held(background.FILES if callable(action) else background.MODELS):
             action(user, monkeypatch) if callable(action) else user.press(action, dock)
             assert dock.jobs.busy
             yield session, session.result
@@ -82,21 +84,21 @@ def test_a_job_survives_whatever_happens_to_its_image_or_its_dock(user, discs, m
 
     with running() as (session, before):
         session.image.name = "renamed"
-        for layer in session.overlays:
+        for layer in session.stage.layers:
             layers.remove(layer)
         user.viewer.add_image(pixels[::-1], name="other", scale=(1000, 1000), units="nm")
     assert session.result is not before
     assert (user.session.image.name, len(user.table)) == ("other", 0)
-    assert not any(layer.visible for layer in session.overlays)
+    assert not any(layer.visible for layer in session.stage.layers)
     layers.selection.active = session.image
     assert len(user.table)
-    assert all(layer.visible and layer.name.startswith("renamed") for layer in session.overlays)
+    assert all(layer.visible and layer.name.startswith("renamed") for layer in session.stage.layers)
 
     with running() as (session, before):
         session.image.data = pixels[:100]
     assert session.result is before
     assert "closed or replaced" in dock.status.label.text()
-    assert (user.session.result.shape, len(user.table), session.overlays) == ((100, 160), 0, [])
+    assert (user.session.result.shape, len(user.table), session.stage.layers) == ((100, 160), 0, [])
 
     with running() as (session, before):
         layers.clear()
@@ -114,7 +116,7 @@ def test_shape_classes_and_sam_follow_their_own_image(user, discs):
     with_particles(user)
     user.show("Shape classes")
     user.press("SAM")
-    with held(jobs.MODELS), held(jobs.NUMBERS):
+    with held(background.MODELS), held(background.NUMBERS):
         user.press("Sort by shape")
         user.click((200, 200))
         user.close("Shape classes")
@@ -133,9 +135,9 @@ def test_a_closed_dock_stops_its_batch_but_finishes_its_save(user, discs, tmp_pa
     batch.out.setText(str(tmp_path / "batch"))
     user.open(discs(THREE))
     with_particles(user)
-    monkeypatch.setattr(saving, "ask_folder", lambda *_: tmp_path / "out")
+    monkeypatch.setattr(save_result, "ask_folder", lambda *_: tmp_path / "out")
     compare.add(tmp_path / "out")
-    with held(jobs.MODELS), held(jobs.FILES):
+    with held(background.MODELS), held(background.FILES):
         for text in ("Analyse the folder", "Save", "Compare"):
             user.press(text)
         for name in list(user.docks):
@@ -150,7 +152,7 @@ def test_a_closed_dock_stops_its_batch_but_finishes_its_save(user, discs, tmp_pa
 def test_a_failed_save_says_why_and_the_work_can_be_saved_elsewhere(user, discs, tmp_path, monkeypatch):
     user.open(discs(THREE))
     with_particles(user)
-    monkeypatch.setattr(saving, "ask_folder", lambda *_: tmp_path / "out")
+    monkeypatch.setattr(save_result, "ask_folder", lambda *_: tmp_path / "out")
     user.press("Save")
     user.settle()
     user.press("Delete")
@@ -174,7 +176,7 @@ def test_a_failed_save_says_why_and_the_work_can_be_saved_elsewhere(user, discs,
         assert words in user.results.status.label.text()
         assert user.session.unsaved
     user.qtbot.waitUntil(lambda: any((tmp_path / "unsaved").glob("[!.]*.geojson")))
-    monkeypatch.setattr(saving, "ask_folder", lambda *_: tmp_path / "elsewhere")
+    monkeypatch.setattr(save_result, "ask_folder", lambda *_: tmp_path / "elsewhere")
     user.results.buttons["Export"].menu().actions()[0].trigger()
     user.settle()
     assert list(pd.read_csv(tmp_path / "elsewhere/particles.csv")["status"]) == ["rejected", "ok", "ok"]

@@ -8,7 +8,7 @@ from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.methods.fibers import classify
 from napari_particlesize.methods.fibers.classify import comparison
 from napari_particlesize.simulate.fibers import Suspension, simulate_pulp
-from napari_particlesize.widgets import fibers_models
+from napari_particlesize.widgets.docks.fibers import classifiers
 from napari_particlesize.workflow.fibers.labels import Labels
 
 SCENE = Suspension(frames=4, shape=(400, 480), per_frame=16)
@@ -24,7 +24,7 @@ def label_page(user, dock):
     """Press 1 for long objects and 4 for short ones."""
     panel = dock.label_panel
     for position in list(panel.rows):
-        long = dock.collection.table.at[position, "length_um"] > 200
+        long = dock.objects.collection.table.at[position, "length_um"] > 200
         user.qtbot.keyClick(panel.thumbnails, Qt.Key.Key_1 if long else Qt.Key.Key_4)
     settle(user, dock)
 
@@ -47,14 +47,14 @@ def test_from_a_stack_to_a_saved_classifier(user, monkeypatch, tmp_path):
     user.qtbot.keyClick(dock.label_panel.thumbnails, Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
     settle(user, dock)
     assert dock.label_panel.rows[0] == first[-1]
-    assert sum(map(bool, Labels(dock.labels.path).given.values())) == 11
+    assert sum(map(bool, Labels(dock.objects.labels.path).given.values())) == 11
     label_page(user, dock)
     user.type(dock.label_panel.names, "long, fines, ribbon, short")
     settle(user, dock)
     assert set(user.table.query("class_source == 'label'")["particle_class"]) == {"long", "short"}
 
     monkeypatch.setitem(comparison.compare_classifiers.__kwdefaults__, "kinds", ("lasso",))
-    monkeypatch.setattr(fibers_models, "ask_new_file", lambda *_: tmp_path / "model.safetensors")
+    monkeypatch.setattr(classifiers, "ask_new_file", lambda *_: tmp_path / "model.safetensors")
     dock.tabs.setCurrentIndex(2)
     user.press("Compare classifiers", dock)
     settle(user, dock)

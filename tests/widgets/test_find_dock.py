@@ -4,7 +4,8 @@ import pytest
 from qtpy.QtCore import Qt
 
 from napari_particlesize.core.calibration import Calibration
-from napari_particlesize.widgets import find_dock, saving
+from napari_particlesize.widgets.docks import find as find_dock
+from napari_particlesize.widgets.docks.results import export_menu
 from napari_particlesize.workflow.document import Edit
 
 MIXED = [(32 + 64 * i, 32 + 64 * j, 20 if (i + j) % 2 else 7) for i in range(6) for j in range(6)]
@@ -52,8 +53,8 @@ def test_teaching_reports_its_score_and_the_recipe_names_the_model(found, tmp_pa
 
 
 def test_every_export_is_written_and_rois_come_back(found, tmp_path, monkeypatch):
-    monkeypatch.setattr(saving, "ask_new_file", lambda _, __, name, ___: tmp_path / "exports" / name)
-    monkeypatch.setattr(saving, "ask_file", lambda *_: tmp_path / "exports/RoiSet.zip")
+    monkeypatch.setattr(export_menu, "ask_new_file", lambda _, __, name, ___: tmp_path / "exports" / name)
+    monkeypatch.setattr(export_menu, "ask_file", lambda *_: tmp_path / "exports/RoiSet.zip")
     sizes = sorted(found.table["ecd_nm"])
     for action in found.results.buttons["Export"].menu().actions()[1:]:
         action.trigger()

@@ -8,7 +8,7 @@ import tifffile
 from qtpy.QtCore import Qt
 
 from napari_particlesize.core.calibration import Calibration
-from napari_particlesize.widgets import saving
+from napari_particlesize.widgets.panels import save_result
 
 HALF_NM = Calibration(0.5, 0.5, "metadata")
 SHIFT = Qt.KeyboardModifier.ShiftModifier
@@ -48,7 +48,7 @@ def test_open_click_correct_undo_save_reopen(new_user, discs, tmp_path, monkeypa
     user.undo()
     assert list(user.table.index) == [1, 2, 3]
 
-    monkeypatch.setattr(saving, "ask_folder", lambda *_: tmp_path / "out")
+    monkeypatch.setattr(save_result, "ask_folder", lambda *_: tmp_path / "out")
     user.press("Save")
     user.settle()
     assert not user.session.unsaved

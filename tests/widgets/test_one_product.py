@@ -18,8 +18,9 @@ from qtpy.QtWidgets import (
 from superqt import QCollapsible
 
 from napari_particlesize.core.particles import Particles
-from napari_particlesize.widgets.controls import MethodList
-from napari_particlesize.widgets.launch import MORE_DOCKS, PLUGIN, show_dock
+from napari_particlesize.widgets.launch import PLUGIN
+from napari_particlesize.widgets.panels.controls import MethodList
+from napari_particlesize.widgets.window.placing import MORE_DOCKS, show_dock
 from napari_particlesize.workflow.document import Edit
 
 THREE_AND_ONE_CUT = [(60, 60, 20), (180, 70, 14), (70, 180, 25), (2, 120, 15)]
@@ -114,7 +115,7 @@ def test_colours_follow_filters_without_the_results_dock_and_with_large_ids(user
     green, *_, orange = before = colours()
     assert before == [green] * 3 + [orange] != [green] * 4
     user.close("Results")
-    user.workspace.update_section("filters", smallest="30 px")
+    user.workspace.settings.update_section("filters", smallest="30 px")
     assert colours() == [green, orange, green, orange]
     particles = user.session.result.particles
     user.session.document.apply(Edit(particles, particles.renumbered(70_000)))
@@ -141,7 +142,7 @@ def test_docks_from_the_plugins_menu_share_one_workspace(new_viewer, qtbot):
     frame, find = viewer.window.add_plugin_dock_widget(PLUGIN, "Find particles")
     viewer.open_sample(PLUGIN, "spheres")
     qtbot.waitUntil(lambda: find.workspace.current is not None, timeout=60_000)
-    find.workspace.update_recipe(method="threshold")
+    find.workspace.settings.update(method="threshold")
     find.buttons["Find particles"].click()
     qtbot.waitUntil(lambda: "Results" in viewer.window.dock_widgets, timeout=60_000)
     results, correct = viewer.window.dock_widgets["Results"], show_dock(viewer, "Correct")

@@ -8,7 +8,7 @@ from qtpy.QtCore import Qt
 
 from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.core.settings.sam import SamSettings
-from napari_particlesize.widgets import image_panel, saving
+from napari_particlesize.widgets.panels import image_panel, save_result
 from napari_particlesize.workflow import analysis
 
 THREE = [(60, 60, 20), (180, 70, 14), (70, 180, 25)]
@@ -70,7 +70,7 @@ def test_slow_encoder_leaves_the_window_alive_and_cancel_changes_nothing(user, d
 def test_missing_weights_and_no_memory_end_in_a_sentence(user, discs, tmp_path, monkeypatch):
     user.open(discs(THREE))
     user.find_particles()
-    user.workspace.update_recipe(sam=SamSettings(weights=tmp_path))
+    user.workspace.settings.update(sam=SamSettings(weights=tmp_path))
     user.press("SAM")
     user.click((60, 60))
     user.settle()
@@ -104,7 +104,7 @@ def test_results_open_without_their_image_and_ask_for_it(new_user, discs, tmp_pa
     first = new_user()
     first.open(discs(THREE), Calibration(0.25, 0.25, "metadata"))
     first.find_particles()
-    monkeypatch.setattr(saving, "ask_folder", lambda *_: tmp_path)  # The image's own folder.
+    monkeypatch.setattr(save_result, "ask_folder", lambda *_: tmp_path)  # The image's own folder.
     first.press("Save")
     first.settle()
     moved = (tmp_path / "image.tif").rename(tmp_path / "moved.tif")

@@ -1,0 +1,1 @@
+"""The Fibres dock."""

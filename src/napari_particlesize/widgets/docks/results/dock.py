@@ -1,0 +1,208 @@
+"""The Results dock: plots, statistics and the table, which follow every edit."""
+
+from html import escape
+from pathlib import Path
+from typing import Any, cast
+
+import pandas as pd
+from qtpy.QtCore import QSize, Qt
+from qtpy.QtWidgets import QBoxLayout, QLabel, QSplitter, QTabWidget, QTextBrowser
+
+from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.measure.descriptors import column_label
+from napari_particlesize.measure.statistics.summary import Summary
+from napari_particlesize.widgets.docks.results.export_menu import export_menu
+from napari_particlesize.widgets.docks.results.gallery import Gallery
+from napari_particlesize.widgets.docks.results.plots import PlotsPanel
+from napari_particlesize.widgets.panels.controls import ScopeList
+from napari_particlesize.widgets.panels.dock import Dock
+from napari_particlesize.widgets.panels.save_result import open_report, save
+from napari_particlesize.widgets.parts.layout import (
+    choices,
+    column,
+    labelled,
+    row,
+    scrolling,
+    set_choices,
+    swatches,
+)
+from napari_particlesize.widgets.parts.table_view import TableView
+from napari_particlesize.widgets.state.measured import SHAPE_CLASS
+from napari_particlesize.workflow import edits
+
+_CLASSES = (SHAPE_CLASS, "particle_class", "template")
+_ANALYSIS = ["weighting", "solid", "border_correction", "metal", "min_mean", "max_mean", "max_cv"]
+
+
+class ResultsDock(Dock):
+    is_tool = False
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        workspace = self.workspace
+        measuring = self._measuring = workspace.measuring
+        self._fault = ""
+        self.plots, self.gallery = PlotsPanel(self), Gallery()
+        self.table = TableView("Click a row to see its particle, and a heading to sort.")
+        self.statistics = QTextBrowser(toolTip="The counted particles. Intervals show sampling error only.")
+        self.colour = choices(
+            "The column that colours the particles.", lambda: measuring.set_colour(self.colour.currentData())
+        )
+        self.order = choices("The column that sorts the thumbnails.", self._show_gallery)
+        self._legend = QLabel(textFormat=Qt.TextFormat.RichText, minimumWidth=1, wordWrap=True)
+        set_choices(self.colour, {"Status": "status"}, "status")
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self.statistics, "Statistics")
+        self.tabs.addTab(self.table, "Table")
+        self.tabs.addTab(column(self.gallery, labelled("Sort by", self.order)), "Gallery")
+        self.tabs.addTab(scrolling(self.form("filters")), "Filters")
+        self.tabs.addTab(scrolling(self.plots.options, self.form("statistics", _ANALYSIS)), "Settings")
+        self._verdicts = row(
+            self.button(
+                "Delete",
+                "Mark the selected particles as rejected (Delete key).",
+                lambda: self._judge(rejected=True),
+            ),
+            self.button(
+                "Bring back", "Count the selected rejected rows again.", lambda: self._judge(rejected=False)
+            ),
+            self.button("Copy", "Copy the selected rows, or all of them (Ctrl+C).", self.table.copy),
+        )
+        self._halves = QSplitter(Qt.Orientation.Vertical)
+        self._halves.addWidget(self.plots)
+        self._halves.addWidget(column(self.tabs, self._verdicts))
+        self._halves.setSizes([1000, 1250])
+        export = self.button("Export", "Tables, figures and ImageJ ROIs.", lambda: None)
+        export.setMenu(export_menu(self, self.table, self.plots))
+        saving = self.button(
+            "Save", "Write labels, table and report to a folder that reopens.", self._save, main=True
+        )
+        report = self.button("Report", "Save, and open the report in your browser.", self._report)
+        self._top = column(
+            row(saving, report, export, ScopeList(self)), labelled("Colour", self.colour, self._legend)
+        )
+        self.lay_out(self._top, self._halves)
+        self.table.picked.connect(self._picked)
+        self.gallery.picked.connect(self._picked)
+        self.tabs.currentChanged.connect(self._show_tab)
+        workspace.selection_changed.connect(self._show_selection)
+        workspace.changed.connect(self._show_gallery)
+        workspace.changed.connect(self.status.forget_news)
+        measuring.changed.connect(self._show)
+        measuring.summarised.connect(self._show_statistics)
+        measuring.coloured.connect(self._show_colours)
+        for show in (self._show, self._show_statistics, self._show_colours, self._show_tab):
+            show()
+
+    def next_step(self) -> str:
+        session = self.workspace.session
+        if session.unsaved:
+            return "Not saved yet: press Save."
+        return (
+            "All is saved. Press Report to read it."
+            if session.folder
+            else "The numbers appear with the first particle."
+        )
+
+    def sizeHint(self) -> QSize:
+        return QSize(385, 260)
+
+    def resizeEvent(self, event: Any) -> None:
+        wide, directions = self.width() > self.height(), QBoxLayout.Direction
+        self._halves.setOrientation(Qt.Orientation.Horizontal if wide else Qt.Orientation.Vertical)
+        self._top.layout().setDirection(directions.LeftToRight if wide else directions.TopToBottom)
+
+    def _save(self) -> None:
+        save(self, self.workspace.session)
+
+    def _report(self) -> None:
+        session = self.workspace.session
+        save(self, session, then=lambda: open_report(cast(Path, session.folder)))
+
+    def _judge(self, *, rejected: bool) -> None:
+        session = self.workspace.session
+        if not len(session.selection):
+            raise ParticleSizeError("First select some rows or thumbnails.")
+        session.document.apply(edits.reject(session.result, session.selection, rejected=rejected))
+
+    def _show(self) -> None:
+        shown, fault = self._measuring.shown, self._measuring.fault
+        if fault or self.status.label.text() == self._fault:
+            self.status.say(fault, fault=bool(fault))
+        self._fault = fault
+        table = shown.table if shown else pd.DataFrame()
+        self.table.show_table(_sizes_first(table))
+        self.table.resizeColumnToContents(1)  # The status.
+        if shown and len(table):
+            names = {column_label(name): name for name in table if name not in ("sample", "image")}
+            set_choices(self.colour, names, self.colour.currentData())
+            set_choices(
+                self.order, names, self.order.currentData() or f"ecd_{shown.overview.population.unit}"
+            )
+        self._show_gallery()
+
+    def _show_colours(self) -> None:
+        name = column_label(self._measuring.colour)  # The list beside the legend says that already.
+        legend = {text.removeprefix(f"{name} "): colour for text, colour in self._measuring.legend.items()}
+        self._legend.setText(swatches(legend))
+        chosen = self.colour.findData(self._measuring.colour)
+        self.colour.setCurrentIndex(chosen if chosen >= 0 else self.colour.findData("status"))
+
+    def _show_statistics(self) -> None:
+        summary, shown, bar = (
+            self._measuring.summary,
+            self._measuring.shown,
+            self.statistics.verticalScrollBar(),
+        )
+        scrolled = bar.value()
+        self.statistics.setHtml(
+            _statistics_page(summary) if summary and shown and len(shown.overview.population.table) else ""
+        )
+        bar.setValue(scrolled)
+
+    def _show_tab(self) -> None:
+        self._verdicts.setVisible(self.tabs.currentIndex() in (1, 2))
+        self._show_gallery()
+        self._show_selection()
+
+    def _show_gallery(self) -> None:
+        if self.gallery.isVisible():
+            shown, order = self._measuring.shown, self.order.currentData()
+            if shown and len(shown.table):
+                self.gallery.show_particles(self.workspace.current, shown.table.sort_values(order), order)
+            else:
+                self.gallery.show_particles(None, pd.DataFrame(), "")
+
+    def _show_selection(self) -> None:
+        session = self.workspace.current
+        self.table.select_keys(session.selection if session else [])
+
+    def _picked(self, ids: list[int]) -> None:
+        if session := self.workspace.current:
+            ids = session.result.particles.with_ids(ids).ids.tolist()
+            session.reveal(ids[0]) if len(ids) == 1 else session.select(ids)
+
+
+def _sizes_first(table: pd.DataFrame) -> pd.DataFrame:
+    """Move where a particle lies behind what it measures, as the dock is too narrow for both."""
+    if table.empty:
+        return table.drop(columns=["sample", "image"], errors="ignore")
+    last = ["ecd_px" if table["ecd_nm"].notna().any() else "ecd_nm", "x_px", "y_px", "frame"]
+    first = ["id", "status", *(name for name in _CLASSES if name in table)]
+    return table[[*first, *table.columns.drop(["sample", "image", *first, *last]), *last]]
+
+
+def _statistics_page(summary: Summary) -> str:
+    """Return the few statistics that matter first, then the notes, then the rest."""
+
+    def lines(main: bool) -> str:
+        return "".join(
+            f'<tr><td width="41%">{escape(row.label)}</td><td><b>{escape(row.value)}</b>'
+            f"{f' <small>({row.interval})</small>' if row.interval else ''}</td></tr>"
+            for row in summary.rows
+            if row.main == main and row.value
+        )
+
+    notes = ["Brackets hold 95% intervals, of sampling error only.", *summary.notes]
+    remarks = "".join(f'<tr><td colspan="2"><i>{escape(note)}</i></td></tr>' for note in notes)
+    return f'<table width="100%">{lines(True)}{remarks}{lines(False)}</table>'

@@ -1,0 +1,1 @@
+"""Qt widgets and helpers that know nothing of images or docks."""

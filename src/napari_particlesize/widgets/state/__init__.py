@@ -1,0 +1,1 @@
+"""The docks' state that needs neither Qt nor napari."""

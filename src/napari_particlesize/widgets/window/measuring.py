@@ -1,0 +1,158 @@
+"""The current image's numbers and colours, which every dock shows and which outlive them all."""
+
+from functools import partial
+from typing import Any, Literal
+
+from qtpy.QtCore import QObject, QTimer, Signal
+
+from napari_particlesize.core.progress import Progress
+from napari_particlesize.measure.statistics.summary import Summary
+from napari_particlesize.widgets.parts.background import NUMBERS, Jobs
+from napari_particlesize.widgets.state.measured import Measured, Tints, colouring
+from napari_particlesize.widgets.window.images import OpenImages
+from napari_particlesize.widgets.window.session import Session
+from napari_particlesize.workflow.overview import overview
+
+ShapeScope = Literal["folder", "image", "open"]
+
+
+class Measuring(QObject):
+    """Measures after every change, in three steps: the table, its shape classes, and the intervals."""
+
+    changed = Signal()
+    """`shown` is new, or None while there is nothing true to show."""
+    summarised = Signal()
+    coloured = Signal()
+    scope_changed = Signal()
+
+    def __init__(self, images: OpenImages) -> None:
+        super().__init__(images)
+        self._images = images
+        self.jobs = Jobs(self)
+        self.shown: Measured | None = None
+        self.summary: Summary | None = None
+        self.legend: dict[str, str] = {}
+        self.fault = self.shapes_fault = ""
+        self.colour = "status"
+        self.whole_sample = False
+        self.shape_scope: ShapeScope = "folder"
+        self._measured: tuple[Any, ...] = ()
+        self._soon = QTimer(self, singleShot=True, interval=40, timeout=self._measure)
+        self.jobs.failed.connect(self._clear)
+        images.switched.connect(self._clear)
+        images.changed.connect(self._schedule)
+        images.recipe_changed.connect(self._schedule)
+
+    @property
+    def up_to_date(self) -> bool:
+        return not (self._soon.isActive() or self.jobs.busy)
+
+    @property
+    def complete(self) -> bool:
+        """Whether `shown` follows the last change; intervals and colours may still be on their way."""
+        return not (self._soon.isActive() or self.jobs.running("measure") or self.jobs.running("shapes"))
+
+    def set_scope(self, *, whole_sample: bool) -> None:
+        self.whole_sample = whole_sample
+        self.scope_changed.emit()
+        self._schedule()
+
+    def set_shape_scope(self, scope: ShapeScope) -> None:
+        self.shape_scope = scope
+        self._schedule()
+
+    def set_colour(self, column: str) -> None:
+        self.colour = column
+        self._recolour()
+
+    def _clear(self, fault: str = "") -> None:
+        """Numbers of another image, or that no longer follow the settings, must not stay on show."""
+        self.jobs.cancel()
+        self.fault, self.shapes_fault, self.legend, self._measured = fault, "", {}, ()
+        self._show(None)
+        self.coloured.emit()
+
+    def _schedule(self) -> None:
+        session, recipe = self._images.current, self._images.recipe
+        source = session and (session, session.result, session.folder)
+        state = (
+            source,
+            recipe.filters,
+            recipe.statistics,
+            recipe.shapes,
+            self.whole_sample,
+            self.shape_scope,
+        )
+        if state != self._measured:
+            self._measured = state
+            self.jobs.cancel()
+            self._soon.start()
+
+    def _measure(self) -> None:
+        session, recipe = self._images.current, self._images.recipe
+        if session is None:
+            return
+        folder = session.folder if self.whole_sample else None
+        measure = partial(overview, session.result, recipe, folder=folder, saved_in=session.image_folder)
+        # The last classes stand in until the new ones come, so that columns and colours do not flicker.
+        shapes = self.shown.shapes if self.shown and recipe.shapes.enabled else None
+
+        def work(progress: Progress) -> Measured:
+            quick = measure(progress=progress)
+            return Measured(quick, quick.table).with_shapes(shapes)
+
+        def done(measured: Measured) -> None:
+            self.fault = self.shapes_fault = ""
+            self._show(measured)
+            self.jobs.run(
+                "intervals",
+                lambda _: measured.overview.with_intervals(recipe).summary,
+                self._sum_up,
+                queue=NUMBERS,
+            )
+            if recipe.shapes.enabled:
+                self._classify(session, measured)
+
+        self.jobs.run("measure", work, done, queue=NUMBERS)
+
+    def _classify(self, session: Session, measured: Measured) -> None:
+        recipe, scope = self._images.recipe, self.shape_scope
+        others = [other.result for other in self._images.sessions if scope == "open" and other is not session]
+        results, saved_in = [session.result, *others], session.image_folder
+        folder = session.folder if scope == "folder" else None
+
+        def work(progress: Progress) -> Measured:
+            from napari_particlesize.workflow.shapes import shapes_of
+
+            return measured.with_shapes(
+                shapes_of(results, recipe, folder=folder, saved_in=saved_in, progress=progress)
+            )
+
+        def show(classified: Measured, fault: str = "") -> None:
+            self.shown, self.shapes_fault = classified, fault
+            self.changed.emit()
+            self._recolour()
+
+        self.jobs.run("shapes", work, show, queue=NUMBERS, failed=partial(show, measured.with_shapes(None)))
+
+    def _show(self, measured: Measured | None) -> None:
+        self.shown = measured
+        self._sum_up(measured.overview.summary if measured else None)
+        self.changed.emit()
+        self._recolour()
+
+    def _sum_up(self, summary: Summary | None) -> None:
+        self.summary = summary
+        self.summarised.emit()
+
+    def _recolour(self) -> None:
+        shown, session, column = self.shown, self._images.current, self.colour
+        if shown is None or session is None:
+            return
+
+        def done(colours: tuple[Tints, dict[str, str]]) -> None:
+            session.labels.tint(colours[0])
+            self.legend = colours[1]
+            self.coloured.emit()
+
+        self.jobs.run("colour", lambda _: colouring(shown, column), done, queue=NUMBERS)

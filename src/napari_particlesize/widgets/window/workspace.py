@@ -1,0 +1,65 @@
+"""What all docks of one viewer share."""
+
+from typing import Any
+
+from napari.utils.notifications import show_warning
+
+from napari_particlesize.widgets.parts.host import guard_against_triton
+from napari_particlesize.widgets.window.images import OpenImages
+from napari_particlesize.widgets.window.measuring import Measuring
+from napari_particlesize.widgets.window.placing import show_dock
+from napari_particlesize.widgets.window.tools import Tools
+
+_workspaces: dict[int, Workspace] = {}
+
+
+class Workspace(OpenImages):
+    """The open images, their tools and their numbers. It outlives the docks: closing one loses nothing."""
+
+    def __init__(self, viewer: Any) -> None:
+        super().__init__(viewer)
+        guard_against_triton()
+        self.docks: list[Any] = []
+        self.tools, self.measuring = Tools(self), Measuring(self)
+        self._introduced = False
+        self.said.connect(self.tell)
+        self.jobs.failed.connect(self._complain)
+        self.tools.jobs.failed.connect(self._complain)
+        self.changed.connect(self._introduce_results)
+
+    def add_dock(self, dock: Any) -> None:
+        self.docks.append(dock)
+        dock.destroyed.connect(lambda: self.remove_dock(dock))
+        self.watch()
+
+    def remove_dock(self, dock: Any) -> None:
+        self.docks = [other for other in self.docks if other is not dock]
+        self.watched = bool(self.docks)
+
+    def tell(self, text: str, *, fault: bool = False, near: Any = None) -> None:
+        """Show a message in a dock that the user can see, `near` if possible. A fault needs no dock."""
+        seen = [dock for dock in self.docks if not dock.visibleRegion().isEmpty()]
+        if seen:
+            next((dock for dock in seen if dock is near), seen[0]).status.say(text, fault=fault)
+        elif fault:
+            show_warning(text)
+
+    def _complain(self, text: str) -> None:
+        self.tell(text, fault=True)
+
+    def _introduce_results(self) -> None:
+        """Open the Results dock with the first particles; a user who closes it is left in peace."""
+        if not self._introduced and self.current and len(self.current.result.particles):
+            self._introduced = True
+            show_dock(self.viewer, "Results", on_top=False)
+
+
+def workspace_of(viewer: Any) -> Workspace:
+    """Return the viewer's one workspace, which is deleted with its window."""
+    # napari hands plugins a proxy of the viewer, whose layers are never identical to each other.
+    viewer = getattr(viewer, "__wrapped__", viewer)
+    key = id(viewer)
+    if key not in _workspaces:
+        _workspaces[key] = Workspace(viewer)
+        _workspaces[key].destroyed.connect(lambda: _workspaces.pop(key))
+    return _workspaces[key]
