@@ -50,10 +50,10 @@ def contents(folder: Path) -> set[Path]:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
-        work, pip = Path(temporary).resolve(), [sys.executable, "-m", "pip", "--quiet"]
-        subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", work, ROOT], check=True)
+        work, uv = Path(temporary).resolve(), [sys.executable, "-m", "uv", "--quiet"]
+        subprocess.run([*uv, "build", "--wheel", "--out-dir", work, ROOT], check=True)
         (wheel,) = work.glob("*.whl")
-        subprocess.run([*pip, "install", "--no-deps", "--target", work / "site", wheel], check=True)
+        subprocess.run([*uv, "pip", "install", "--no-deps", "--target", work / "site", wheel], check=True)
         if differing := contents(ROOT / "src") ^ contents(work / "site"):
             sys.exit(f"The wheel and the source differ in {sorted(map(str, differing))}.")
         draw(work / "discs.png")
