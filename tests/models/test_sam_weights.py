@@ -1,5 +1,8 @@
+import hashlib
 import os
 import socket
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 import numpy as np
 import pytest
@@ -8,6 +11,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from napari_particlesize import api
+from napari_particlesize.cli.weights import weights as weights_command
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.settings.sam import SamSettings
 from napari_particlesize.methods.sam_window import Window
@@ -87,6 +91,66 @@ def test_broken_weights_are_named(offline, tmp_path):
         (tmp_path / "model.safetensors").write_bytes(whole.read(100_000))
     with pytest.raises(ParticleSizeError, match="damaged"):
         load_sam(SamSettings(weights=tmp_path))
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """A hub on this computer that serves small made-up weights, and an empty cache; returns its files."""
+    files = {"config.json": b"{}", "model.safetensors": bytes(range(256)) * 40}
+    release = sam_weights.RELEASES["sam2.1-tiny"]
+    release = release._replace(sha256=hashlib.sha256(files["model.safetensors"]).hexdigest())
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            name = self.path.rpartition("/")[2]
+            self.send_response(200 if name in files else 404)
+            self.send_header("X-Repo-Commit", release.revision)
+            self.send_header("ETag", hashlib.sha256(name.encode()).hexdigest())
+            self.send_header("Content-Length", str(len(content := files.get(name, b""))))
+            self.end_headers()
+            return content
+
+        def do_GET(self):
+            self.wfile.write(self.do_HEAD())
+
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        Thread(target=server.serve_forever, args=(0.01,)).start()
+        template = f"http://127.0.0.1:{server.server_port}/{{repo_id}}/resolve/{{revision}}/{{filename}}"
+        monkeypatch.setattr(sam_weights.constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(sam_weights.constants, "ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr(sam_weights.constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setitem(sam_weights.RELEASES, "sam2.1-tiny", release)
+        monkeypatch.setenv("PARTICLESIZE_WEIGHTS", str(tmp_path / "by-hand"))
+        yield files
+        server.shutdown()
+
+
+@pytest.mark.parametrize("name", sam_weights.FILES)
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[: len(b) // 2], lambda b: b[:-1] + b"?"], ids=["half", "a byte"]
+)
+def test_a_damaged_download_is_fetched_again_before_it_is_handed_on(hub, tmp_path, name, damage):
+    cached = sam_weights.locate(SamSettings()).with_name(name)
+    cached.write_bytes(damage(hub[name]))
+    os.utime(cached, (0, 0))  # The clock of a file system may not have ticked yet.
+    assert weights_command(tmp_path / "carry") == 0
+    assert (tmp_path / "carry/sam2.1-hiera-tiny" / name).read_bytes() == cached.read_bytes() == hub[name]
+
+
+def test_weights_that_arrive_damaged_are_not_handed_on(hub, tmp_path):
+    hub["model.safetensors"] = b"<html>Sign in to the guest network</html>"
+    with pytest.raises(ParticleSizeError, match="damaged on its way"):
+        weights_command(tmp_path / "carry")
+    assert not (tmp_path / "carry").exists()
+
+
+def test_a_damaged_copy_is_refused_if_it_is_named_and_passed_over_if_not(hub, tmp_path):
+    weights_command(tmp_path / "by-hand")
+    (copy := tmp_path / "by-hand/sam2.1-hiera-tiny/model.safetensors").write_bytes(b"half")
+    for named in copy.parents[:2]:
+        with pytest.raises(ParticleSizeError, match="are damaged: copy"):
+            sam_weights.locate(SamSettings(weights=named))
+    assert sam_weights.locate(SamSettings()).read_bytes() == hub["model.safetensors"]
 
 
 def test_vit_b_runs_from_the_hubs_weights_saved_as_a_pth_file(tmp_path, discs):

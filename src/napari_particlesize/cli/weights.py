@@ -23,7 +23,8 @@ def weights(folder: Path, *, model: SamName = "sam2.1-tiny") -> int:
     with progress_bar() as progress:
         source = locate(SamSettings(model=model), progress).parent
     for name in FILES:
-        with replacing(folder / RELEASES[model][0] / name) as scratch:
+        with replacing(folder / RELEASES[model].name / name) as scratch:
             shutil.copyfile(source / name, scratch)
+    locate(SamSettings(model=model, weights=folder))  # Checks the copy.
     print(f"{model} is in {folder}. On the other computer, name that folder as SAM's weights.")
     return 0

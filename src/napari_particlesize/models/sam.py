@@ -39,8 +39,7 @@ class Sam:
             if is_out_of_memory(error):
                 raise
             raise NoModel(
-                f"{weights} is damaged or is not {name}: choose the matching model, or delete the file "
-                "and fetch it again."
+                f"{weights} is damaged or is not {name}: choose the matching model, or copy the file again."
             ) from error
         self._model = model.to(device)
         # bfloat16 would move a prompt by pixels.
