@@ -1,8 +1,10 @@
-"""What every command shows: a progress bar and failures, both on standard error."""
+"""What every command shows: a progress bar and failures on standard error, and the device that it uses."""
 
+import errno
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from napari_particlesize.core.progress import Progress, silent
 
@@ -28,3 +30,24 @@ def progress_bar() -> Iterator[Progress]:
 
 def complain(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+def announce(message: str) -> None:
+    """Print a line in the middle of the work, which goes on even if nobody reads it."""
+    with suppress(OSError):
+        print(message)
+
+
+@contextmanager
+def ending_with_the_reader() -> Iterator[None]:
+    """Exit quietly if the program that reads our output, such as `head`, has had enough."""
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+        if not (isinstance(error, BrokenPipeError) or on_windows):
+            raise
+        for stream in (sys.stdout, sys.stderr):  # Python flushes both again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        sys.exit(141)  # What a shell reports for any program that a closed pipe has ended.

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError
 
-from napari_particlesize.cli.console import complain
+from napari_particlesize.cli.console import announce, complain, ending_with_the_reader
 from napari_particlesize.cli.view import view
+from napari_particlesize.core import notices
 from napari_particlesize.core.errors import WrongCall, explain
 
 _COMMANDS = {
@@ -29,7 +30,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):  # A pipe on Windows cannot encode every sign that we print.
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        status = app(arguments, exit_on_error=False)
+        with ending_with_the_reader(), notices.heard_by(announce):
+            status = app(arguments, exit_on_error=False)
     except CycloptsError:
         status = 2
     except KeyboardInterrupt:
