@@ -121,3 +121,13 @@ def test_choices_take_any_case_and_numbers_a_decimal_comma(tmp_path):
         'method = "Threshold"\ncorrection_factor = "1,02"\npixel_size = ""'
     )
     assert read_recipe(path) == Recipe(method="threshold", correction_factor=1.02)
+
+
+@pytest.mark.parametrize("unit", ["ms", "µs", "us", "ns", "ps", "as", "s", "nms"])
+def test_a_time_is_no_length(unit):
+    with pytest.raises(ParticleSizeError, match="needs a unit of length"):
+        length_nm(f"5 {unit}")
+
+
+def test_words_have_a_plural():
+    assert [length_nm(f"5 {unit}") for unit in ("microns", "Angstroms", "nanometres")] == [5000, 0.5, 5]

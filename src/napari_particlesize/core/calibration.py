@@ -20,7 +20,9 @@ _NM_PER_UNIT = {
         1e7: "cm centimeter centimetre",
         1e9: "m meter metre",
     }.items()
-    for unit in units.split()
+    for name in units.split()
+    # Only words have a plural: ms and µs are times.
+    for unit in ([name, f"{name}s"] if len(name) > 2 else [name])
 }
 AMBIGUOUS_COMMA = re.compile(r"[1-9]\d{0,2},\d{3}")
 """A number such as 1,000, whose comma may separate thousands or decimals."""
@@ -56,7 +58,7 @@ class Calibration:
 
 def nm_per_unit(unit: str) -> float | None:
     """Return the nanometres in a unit of length, or None if `unit` is not one."""
-    return _NM_PER_UNIT.get(unicodedata.normalize("NFKC", unit).casefold().strip().removesuffix("s"))
+    return _NM_PER_UNIT.get(unicodedata.normalize("NFKC", unit).casefold().strip())
 
 
 def parse_length(text: str) -> tuple[float, Literal["nm", "px"]]:
