@@ -52,10 +52,11 @@ def tiff(tags=(), **options):
     return content.getvalue()
 
 
-def emd(shape):
+def emd(shape, **options):
     with h5py.File(content := io.BytesIO(), "w") as file:
-        file.create_dataset("picture/data", shape, "f4", chunks=(1,) * (len(shape) - 1) + (8,))
+        file.create_dataset("picture/data", shape, "f4", **options)
         file["picture"].attrs["emd_group_type"] = 1
+        file.create_dataset("picture/dim1", data=[0, 1]).attrs["units"] = "A text of 24 characters."
     return content.getvalue()
 
 
@@ -125,14 +126,18 @@ def claims(whole):
         "wide.dm3": dm3((SIDE, SIDE)),
         "wide.ser": ser(1, SIDE, SIDE),
         "long.ser": ser(FRAMES),
-        "wide.emd": emd((SIDE, SIDE)),
-        "long.emd": emd((FRAMES, 8, 8)),
+        "wide.emd": emd((SIDE, SIDE), chunks=(1, 8)),
+        "long.emd": emd((FRAMES, 8, 8), chunks=(1, 1, 8)),
         "wide.geojson": geojson.replace(b"[40,48]", b"[60000,60000]"),
         "long.geojson": geojson.replace(b'"frames":1', b'"frames":1000000000'),
         "rois.zip": patched(archive, archive.index(b"PK\x01\x02") + 24, "<I", 2**31),
         "sizes.xlsx": patched(archive, archive.index(b"PK\x01\x02") + 24, "<I", 2**31),
     }
+    sound = emd(PIXELS.shape, data=PIXELS)
     short = {
+        "hollow.emd": emd((23_000, 23_000), chunks=(64, 64), compression="gzip"),
+        "unwritten.emd": emd((23_000, 23_000)),
+        "text.emd": patched(sound, sound.index(struct.pack("<IQ", 24, sound.index(b"GCOL"))), "<I", 2**31),
         "long.mrc": patched(whole["a.mrc"], 8, "<i", FRAMES),
         "extension.mrc": patched(whole["a.mrc"], 92, "<i", 2**31 - 1),
         "long.dm3": dm3((48, 40, FRAMES)),
@@ -167,6 +172,7 @@ def test_a_header_that_claims_too_much_is_refused_under_a_memory_cap(tmp_path, w
     for (name, _, word), line in zip(cases, ended.stdout.splitlines(), strict=True):
         assert name in line
         assert word in line.partition(name)[2], line
+        assert "memory" not in line  # The cap is not what stopped it.
 
 
 def test_too_many_particles_are_refused(tmp_path, whole, monkeypatch):

@@ -10,15 +10,18 @@ from typing import Any
 import h5py
 import numpy as np
 
+from napari_particlesize.core.limits import check_frames
 from napari_particlesize.io.formats.dataset import Dataset, check_size, load
+from napari_particlesize.io.formats.hdf5 import check_stored, open_metadata
 from napari_particlesize.io.formats.header import Header, is_reciprocal, is_spectral, nanometres, number, tilt
 
 _LONGEST_METADATA = 10_000_000
 
 
 def datasets(path: Path) -> Iterator[Dataset]:
-    # Read with h5py: rosettasciio keeps a lazy file open, and reverses the axes of Berkeley files.
-    with h5py.File(path, "r", locking=False) as file:
+    # Not rosettasciio (0.16): it never closes a lazy file, which locks it on Windows, and takes 136 MB for
+    # one 2 MB frame of a stack. Without the `sparse` package it fails on the image in an EDS map's file.
+    with open_metadata(path) as file:
         yield from (_velox if "Version" in file and "Data" in file else _berkeley)(path, file)
 
 
@@ -106,16 +109,13 @@ def _text(attribute: Any) -> str:
 
 def _load(path: Path, array: h5py.Dataset, frame_axis: int, transposed: bool = False) -> Any:
     check_size(path, *(array.shape[1:] if frame_axis == 0 else array.shape[:2]))
-    if array.ndim == 2 or array.shape[frame_axis] == 1:
-        return _frame(array, frame_axis, transposed, 0)
-    return load(path, partial(_reopen, path, array.name, frame_axis, transposed), array.shape[frame_axis])
+    check_frames(path.name, frames := 1 if array.ndim == 2 else array.shape[frame_axis])
+    check_stored(path, array, frame_axis)
+    return load(path, partial(_frame, path, array.name, frame_axis, transposed), frames)
 
 
-def _reopen(path: Path, name: str, frame_axis: int, transposed: bool, index: int) -> np.ndarray:
+def _frame(path: Path, name: str, frame_axis: int, transposed: bool, index: int) -> np.ndarray:
     with h5py.File(path, "r", locking=False) as file:
-        return _frame(file[name], frame_axis, transposed, index)
-
-
-def _frame(array: h5py.Dataset, frame_axis: int, transposed: bool, index: int) -> np.ndarray:
-    frame = array[()] if array.ndim == 2 else array[(slice(None),) * frame_axis + (index,)]
+        array = file[name]
+        frame = array[()] if array.ndim == 2 else array[(slice(None),) * frame_axis + (index,)]
     return frame.T if transposed else frame
