@@ -1,12 +1,14 @@
-"""Headers in plain text, as SEMs write them beside a picture or into one of its tags."""
+"""Headers in plain text or XML, as microscopes write them beside a picture or into one of its tags."""
 
 import codecs
 import re
 from pathlib import Path
+from xml.etree import ElementTree
 
-from napari_particlesize.io.formats.header import Header, nanometres, number, tilt
+from napari_particlesize.io.formats.header import Header, is_reciprocal, nanometres, number, tilt
 
 _HITACHI_KEYS = {"instructname", "datasize", "micronmarker", "magnification", "acceleratingvoltage"}
+HITACHI_SECTION = re.compile(r"(?i)\[[ST]emImageFile]")
 
 
 def companion_header(path: Path) -> Header | None:
@@ -25,7 +27,7 @@ def companion_header(path: Path) -> Header | None:
 
 def hitachi(text: str, place: str) -> Header | None:
     fields = _assignments(text)
-    if "pixelsize" not in fields or not ("[semimagefile]" in text.lower() or fields.keys() & _HITACHI_KEYS):
+    if "pixelsize" not in fields or not (HITACHI_SECTION.search(text) or fields.keys() & _HITACHI_KEYS):
         return None
     columns, _, rows = fields.get("datasize", "").lower().partition("x")
     size = number(fields["pixelsize"])
@@ -33,9 +35,10 @@ def hitachi(text: str, place: str) -> Header | None:
         f"Hitachi PixelSize in {place}",
         size,
         size,
+        reciprocal="diff" in f"{fields.get('operationmode')} {fields.get('submode')}".lower(),
         columns=number(columns),
         imaged_rows=number(rows),
-        instrument=fields.get("instructname"),
+        instrument=fields.get("instructname") or fields.get("instrumentname"),
         detector=fields.get("signalname"),
         kilovolts=number(fields.get("acceleratingvoltage"), 1e-3),
         magnification=number(fields.get("magnification")),
@@ -85,6 +88,30 @@ def tescan(text: str, place: str, *, rows: int = 0) -> Header | None:
     )
 
 
+def thermo_xml(text: str, *, rows: int) -> Header | None:
+    """Thermo Fisher's newer programs, and its Phenom desktop microscopes, describe a picture in XML."""
+    root = ElementTree.fromstring(text)
+    for places in (("{*}PixelSize/{*}Y", "{*}PixelSize/{*}X"), ("{*}pixelHeight", "{*}pixelWidth")):
+        y, x = (root.find(f".//{place}") for place in places)
+        if x is not None and x.get("unitPrefixPower", "1") == "1":
+            y, strip = x if y is None else y, number(xml_text(root, "databarHeight"))
+            return Header(
+                "Thermo Fisher pixel size",
+                nanometres(y.text, y.get("unit")),
+                nanometres(x.text, x.get("unit")),
+                reciprocal=is_reciprocal(x.get("unit")),
+                columns=number(xml_text(root, "BinaryResult/ImageSize/X")),
+                imaged_rows=rows - strip if strip else number(xml_text(root, "BinaryResult/ImageSize/Y")),
+            )
+    return None
+
+
+def xml_text(root: ElementTree.Element, place: str) -> str | None:
+    """Return the text at a path such as `ImageSize/X`, at any depth and in any namespace."""
+    return root.findtext(".//{*}" + place.replace("/", "/{*}"))
+
+
 def _assignments(text: str) -> dict[str, str]:
-    pairs = re.findall(r"\b([A-Za-z]\w{1,40})[ \t]*=([^\r\n\0]*)", text)
-    return {key.lower(): value.strip() for key, value in pairs}
+    """Return the values by key, in lower case and without spaces: `DataSize` is also spelt `Data size`."""
+    pairs = re.findall(r"\b([A-Za-z][\w ]{1,40})\t*=([^\r\n\0]*)", text)
+    return {key.lower().replace(" ", ""): value.strip() for key, value in pairs}

@@ -38,6 +38,9 @@ class Header:
         return all(side is not None and 0 < side < math.inf for side in (self.y_nm, self.x_nm))
 
 
+DAMAGED_XML = Header(note="The file's XML metadata is damaged, so it gives no pixel size.")
+
+
 def number(value: Any, factor: float | None = 1.0) -> float | None:
     """Return the first number in a field, such as `15000 Volt`, times `factor`; None without either."""
     match = _NUMBER.search(str(value))

@@ -1,16 +1,17 @@
-"""PNG, JPEG and BMP. Their only scale is in a companion file: a dpi value is never one."""
+"""PNG, JPEG and BMP. Their scale is in a companion file or in a Phenom's XML: a dpi value is never one."""
 
 import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 from PIL import BmpImagePlugin, ImageOps, JpegImagePlugin, PngImagePlugin
 
-from napari_particlesize.io.formats.companions import companion_header
+from napari_particlesize.io.formats.companions import companion_header, thermo_xml
 from napari_particlesize.io.formats.dataset import Dataset, check_size
-from napari_particlesize.io.formats.header import Header
+from napari_particlesize.io.formats.header import DAMAGED_XML, Header
 from napari_particlesize.io.formats.palette import apply_palette
 
 # Called directly, because `Image.open` has a lower size limit than ours, and only a global setting lifts it.
@@ -38,4 +39,17 @@ def datasets(path: Path) -> Iterator[Dataset]:
             pixels = np.array(picture.convert(mode) if mode else picture)
         if picture.mode == "P":
             pixels = apply_palette(pixels, np.array(picture.getpalette(), np.uint8).reshape(-1, 3))
-    yield Dataset(pixels, companion_header(path) or Header(), rgb=pixels.ndim == 3)
+    yield Dataset(
+        pixels, _phenom(content, len(pixels)) or companion_header(path) or Header(), rgb=pixels.ndim == 3
+    )
+
+
+def _phenom(content: bytes, rows: int) -> Header | None:
+    """Find the XML by its own tags, whichever part of the file holds it."""
+    if (start := content.find(b"<FeiImage")) < 0:
+        return None
+    xml, end, _ = content[start:].partition(b"</FeiImage>")
+    try:
+        return thermo_xml((xml + end).decode(errors="replace"), rows=rows)
+    except ParseError:
+        return DAMAGED_XML

@@ -28,6 +28,11 @@ def emi_stem(path: Path) -> str | None:
     return match["stem"] if match else None
 
 
+def is_diffraction(mode: str) -> bool:
+    """Tell whether TIA's `Mode` is a pattern's. STEM images are taken in diffraction mode too."""
+    return "Diffraction" in mode and "STEM" not in mode
+
+
 def datasets(path: Path) -> Iterator[Dataset]:
     if path.suffix.lower() == ".ser":
         stem, series = emi_stem(path), [path]
@@ -49,7 +54,8 @@ def datasets(path: Path) -> Iterator[Dataset]:
 
 
 def _series(path: Path, fields: dict[str, str], channel: str) -> Iterator[Dataset]:
-    # rosettasciio's reader loads every frame at once.
+    # Not rosettasciio (0.16): even when lazy, it takes 439 MB for one 2 MB frame of a series of 200, and it
+    # gives a diffraction pattern's .ser a pixel size of 1e17 nm.
     with path.open("rb") as file:
         version, kind, frames, table = _SERIES.unpack(file.read(_SERIES.size))
         if kind != _IMAGES or not frames:
@@ -70,7 +76,7 @@ def _series(path: Path, fields: dict[str, str], channel: str) -> Iterator[Datase
         "TIA calibration",
         y * 1e9,
         x * 1e9 if x < 1e-3 else None,
-        reciprocal=x > 1e3 or ("Diffraction" in fields.get("Mode", "") and "STEM" not in fields["Mode"]),
+        reciprocal=x > 1e3 or is_diffraction(fields.get("Mode", "")),
         instrument=fields.get("Microscope", "").removeprefix("Microscope "),
         kilovolts=number(fields.get("High tension")),
         magnification=number(fields.get("Magnification")),

@@ -4,7 +4,7 @@ import math
 import re
 import struct
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ from napari_particlesize.io.formats.dataset import (
     packed_offsets,
     raw_frames,
 )
-from napari_particlesize.io.formats.header import Header
+from napari_particlesize.io.formats.header import DAMAGED_XML, Header
 from napari_particlesize.io.formats.palette import apply_palette
 
 
@@ -162,10 +162,13 @@ def _channels(
 
 
 def _header(path: Path, page: TiffPage) -> Header:
-    own = _vendor_header(page)
+    own, beside = _vendor_header(page), companion_header(path)
     if own and (own.has_scale or own.reciprocal):
+        # A tag that repeats the text file's pixel size holds for the width that the text file gives.
+        if beside and own.x_nm and math.isclose(own.x_nm, beside.x_nm or 0, rel_tol=1e-3) and not own.columns:
+            return replace(own, columns=beside.columns, imaged_rows=own.imaged_rows or beside.imaged_rows)
         return own
-    return companion_header(path) or own or tiff_vendors.resolution_hint(page)
+    return beside or own or tiff_vendors.resolution_hint(page)
 
 
 def _vendor_header(page: TiffPage) -> Header | None:
@@ -174,7 +177,7 @@ def _vendor_header(page: TiffPage) -> Header | None:
         try:
             headers += filter(None, [vendor(page)])
         except ParseError:  # The pixels are still good.
-            headers.append(Header(note="The file's XML metadata is damaged, so it gives no pixel size."))
+            headers.append(DAMAGED_XML)
     return max(headers, key=lambda header: header.has_scale or header.reciprocal, default=None)
 
 

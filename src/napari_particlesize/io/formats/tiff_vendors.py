@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 from xml.etree import ElementTree
 
 from tifffile import RESUNIT, TiffPage
 
 from napari_particlesize.core.calibration import nm_per_unit
-from napari_particlesize.io.formats import companions
+from napari_particlesize.io.formats import companions, tia
 from napari_particlesize.io.formats.header import Header, is_reciprocal, nanometres, number, tilt
 
 _FINEST_PRINT_NM = 2500
 """10,000 dpi: a larger pixel in inches or centimetres is a setting for printing."""
+_RESOLUTION_UNIT_NM: dict[int, float] = {RESUNIT.CENTIMETER: 1e7, RESUNIT.INCH: 25.4e6}
 
 
 def fei(page: TiffPage) -> Header | None:
@@ -40,28 +42,38 @@ def fei(page: TiffPage) -> Header | None:
 
 
 def thermo_xml(page: TiffPage) -> Header | None:
-    """Thermo Fisher's newer programs, and its Phenom desktop microscopes, describe a picture in XML."""
     text = page.tags.valueof(34683)
     if not isinstance(text, str) or not text.lstrip("\ufeff").startswith("<"):
         return None
-    root = ElementTree.fromstring(text)
+    return companions.thermo_xml(text, rows=page.imagelength)
 
-    def value(place: str) -> str | None:
-        return root.findtext(".//{*}" + place.replace("/", "/{*}"))
 
-    for places in (("{*}PixelSize/{*}Y", "{*}PixelSize/{*}X"), ("{*}pixelHeight", "{*}pixelWidth")):
-        y, x = (root.find(f".//{place}") for place in places)
-        if y is not None and x is not None and x.get("unitPrefixPower", "1") == "1":
-            strip = number(value("databarHeight"))
-            return Header(
-                "Thermo Fisher pixel size",
-                nanometres(y.text, y.get("unit")),
-                nanometres(x.text, x.get("unit")),
-                reciprocal=is_reciprocal(x.get("unit")),
-                columns=number(value("BinaryResult/ImageSize/X")),
-                imaged_rows=page.imagelength - strip if strip else number(value("BinaryResult/ImageSize/Y")),
-            )
-    return None
+def tia_export(page: TiffPage) -> Header | None:
+    """TIA keeps the specimen's scale in private copies of the resolution tags."""
+    if 65450 not in page.tags:
+        return None
+    # tifffile takes the XML in this tag for an SEM's header, and returns none of it.
+    mode = re.search(rb"<Label>Mode</Label>\s*<Value>([^<]*)", _raw(page, 34682))
+    return Header(
+        "TIA resolution tags",
+        *_pitch(page, _RESOLUTION_UNIT_NM.get(page.tags.valueof(65452)), tags=(65450, 65451)),
+        reciprocal=tia.is_diffraction(mode[1].decode("latin-1") if mode else ""),
+    )
+
+
+def amt(page: TiffPage) -> Header | None:
+    """AMT cameras count pixels a unit, in lines that some programs have run together."""
+    number_of = r"pixCal=([\d.,]+)\W*?"
+    match = re.search(rf"X{number_of}Y{number_of}Unit=([^\s.#\0]*)", page.description)
+    if not match:
+        return None
+    x, y, unit = number(match[1]), number(match[2]), nm_per_unit(match[3])
+    return Header(
+        "AMT calibration",
+        unit / y if unit and y else None,
+        unit / x if unit and x else None,
+        reciprocal=is_reciprocal(match[3]) or "Diffraction" in page.description.splitlines(),
+    )
 
 
 def zeiss(page: TiffPage) -> Header | None:
@@ -107,6 +119,8 @@ def tescan(page: TiffPage) -> Header | None:
 
 
 def hitachi(page: TiffPage) -> Header | None:
+    if companions.HITACHI_SECTION.search(page.description):
+        return companions.hitachi(page.description, "the TIFF")
     block = page.tags.valueof(40092, "")
     text = block if isinstance(block, str) else bytes(block).decode("utf-16-le", "replace")
     return companions.hitachi(f"[SemImageFile]\n{text}", "the TIFF")
@@ -144,10 +158,31 @@ def olympus(page: TiffPage) -> Header | None:
     )
 
 
-def jeol_sightx(page: TiffPage) -> Header | None:
+def jeol(page: TiffPage) -> Header | None:
     if "<TemReporter" not in page.description:
         return None
-    field = ElementTree.fromstring(re.sub(r"[\x00-\x08]", "", page.description).strip()).findtext
+    root = ElementTree.fromstring(re.sub(r"[\x00-\x08]", "", page.description).strip())
+    return _jeol_reporter2(root) if root.tag.endswith("TemReporter2") else _jeol_sightx(page, root)
+
+
+def _jeol_reporter2(root: ElementTree.Element) -> Header:
+    field = partial(companions.xml_text, root)
+    kind = field("MeasurementUnitType")
+    size = number(field("LengthPerPixel")) if kind in ("UnitType_Length", "UnitType_Scanning") else None
+    return Header(
+        "JEOL LengthPerPixel",
+        size,
+        size,
+        reciprocal=kind == "UnitType_Diffraction",
+        columns=number(field("ImageDataInformation/ImageSize/width")),
+        imaged_rows=number(field("ImageDataInformation/ImageSize/height")),
+        detector=field("DetectorKind"),
+        magnification=number(field("MeasurementReporter/SelectorValue")),
+    )
+
+
+def _jeol_sightx(page: TiffPage, root: ElementTree.Element) -> Header:
+    field = root.findtext
     mode = field("ImageFormingSystem/ModeString", "") if field("Eos/EosMode") == "eosTEM" else ""
     magnification = number(field("ImageFormingSystem/SelectorValue")) if "MAG" in mode.upper() else None
     # The resolution tags hold the camera's own pixel pitch.
@@ -210,12 +245,14 @@ def imagej(page: TiffPage) -> Header | None:
 VENDORS: tuple[Callable[[TiffPage], Header | None], ...] = (
     fei,
     thermo_xml,
+    tia_export,
+    amt,
     zeiss,
     tescan,
     hitachi,
     tvips,
     olympus,
-    jeol_sightx,
+    jeol,
     imagej,
     digital_micrograph,
     ome,
@@ -224,8 +261,7 @@ VENDORS: tuple[Callable[[TiffPage], Header | None], ...] = (
 
 def resolution_hint(page: TiffPage) -> Header:
     """Mention a resolution tag too fine for any printer. It is never used, as nothing says what it is."""
-    unit = {RESUNIT.CENTIMETER: 1e7, RESUNIT.INCH: 25.4e6}.get(RESUNIT(page.resolutionunit))
-    size = _pitch(page, unit)[1]
+    size = _pitch(page, _RESOLUTION_UNIT_NM.get(page.resolutionunit))[1]
     if size is None or size > _FINEST_PRINT_NM:
         return Header()
     return Header(
@@ -233,10 +269,19 @@ def resolution_hint(page: TiffPage) -> Header:
     )
 
 
-def _pitch(page: TiffPage, unit_nm: float | None) -> tuple[float | None, float | None]:
+def _raw(page: TiffPage, code: int) -> bytes:
+    if (tag := page.tags.get(code)) is None:
+        return b""
+    page.parent.filehandle.seek(tag.valueoffset)
+    return page.parent.filehandle.read(tag.valuebytecount)
+
+
+def _pitch(
+    page: TiffPage, unit_nm: float | None, tags: tuple[int, int] = (282, 283)
+) -> tuple[float | None, float | None]:
     """Return (y, x) nanometres a pixel from the resolution tags, which count pixels a unit."""
-    x = page.tags.valueof(282, (0, 1))
-    y = page.tags.valueof(283, x)
+    x = page.tags.valueof(tags[0], (0, 1))
+    y = page.tags.valueof(tags[1], x)
     if not (unit_nm and x[0] and y[0]):
         return None, None
     return unit_nm * y[1] / y[0], unit_nm * x[1] / x[0]
