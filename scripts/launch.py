@@ -105,7 +105,10 @@ def set_up(extras: str) -> None:
         else:
             install += ["--torch-backend", build]
     quiet = [] if sys.stderr.isatty() else ["--quiet"]
-    subprocess.run([*install, *quiet, "--editable", f".[{extras}]"], check=True, cwd=ROOT)
+    # Compiled now, or else by the first start, or by every start where Python may not write bytecode.
+    subprocess.run(
+        [*install, *quiet, "--compile-bytecode", "--editable", f".[{extras}]"], check=True, cwd=ROOT
+    )
     installed.write_bytes(project)
 
 

@@ -1,9 +1,11 @@
 """What all docks of one viewer share."""
 
+from contextlib import ExitStack
 from typing import Any
 
-from napari.utils.notifications import show_warning
+from napari.utils.notifications import show_info, show_warning
 
+from napari_particlesize.core import notices
 from napari_particlesize.widgets.parts.host import guard_against_triton
 from napari_particlesize.widgets.window.images import OpenImages
 from napari_particlesize.widgets.window.measuring import Measuring
@@ -26,6 +28,10 @@ class Workspace(OpenImages):
         self.jobs.failed.connect(self._complain)
         self.tools.jobs.failed.connect(self._complain)
         self.changed.connect(self._introduce_results)
+        # Not in a dock's status line, where the progress of the job that posts it would replace it.
+        listening = ExitStack()
+        listening.enter_context(notices.heard_by(show_info))
+        self.destroyed.connect(lambda: listening.close())
 
     def add_dock(self, dock: Any) -> None:
         self.docks.append(dock)
