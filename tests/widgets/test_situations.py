@@ -154,7 +154,11 @@ def test_the_image_in_view_is_the_one_that_is_edited(user, discs):
     assert not first.labels.layer.visible
     user.viewer.layers.selection.active = first.image
     assert len(user.table) == 3
-    assert [layer.name for layer in user.viewer.layers if layer.visible] == ["first", "first particles"]
+    assert [layer.name for layer in user.viewer.layers if layer.visible] == [
+        "first",
+        "first particles",
+        "first outlines",
+    ]
     user.viewer.layers.selection.active = user.viewer.layers["second"]
     assert user.table.empty
     assert [layer.name for layer in user.viewer.layers if layer.visible] == ["second"]

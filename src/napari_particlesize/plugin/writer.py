@@ -34,7 +34,9 @@ def _all_frames(data: Any, meta: dict[str, Any]) -> np.ndarray:
 
 def _write(path: Path, mask: np.ndarray, meta: dict[str, Any]) -> list[str]:
     if path.suffix.lower() != ".png":
-        write_tiff(path, mask, layer_calibration(meta["scale"], meta["units"]))
+        document = meta["metadata"].get("document")
+        scale = document.result.calibration if document else layer_calibration(meta["scale"], meta["units"])
+        write_tiff(path, mask, scale)
     elif mask.ndim > 2 or mask.max() > np.iinfo(np.uint16).max:
         raise ParticleSizeError("A PNG holds one frame and ids up to 65,535: save these labels as TIFF.")
     else:

@@ -1,6 +1,8 @@
 """A napari window of our own, with the docks open."""
 
 import gc
+import json
+import os
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -11,6 +13,7 @@ import napari
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QDockWidget, QTabWidget, QWidget
 
+from napari_particlesize.io.read import SUFFIXES
 from napari_particlesize.widgets.window.placing import MAIN_DOCKS, show_dock
 
 PLUGIN = "napari-particlesize"
@@ -40,6 +43,7 @@ def open_docks(viewer: Any) -> dict[str, QWidget]:
 
 def new_window() -> tuple[Any, dict[str, QWidget]]:
     """Return the viewer and the docks of a process that is ours alone."""
+    _prefer_our_reader()
     viewer = napari.Viewer(title="Particle size")
     docks = open_docks(viewer)
     # Qt asks Python hundreds of times to draw a table, and by default waits 5 ms each time for a busy worker.
@@ -49,6 +53,12 @@ def new_window() -> tuple[Any, dict[str, QWidget]]:
     # All this lives to the end, and Python's collector would stop the window to go through it time and again.
     gc.freeze()
     return viewer, docks
+
+
+def _prefer_our_reader() -> None:
+    """Spare the question of which reader opens a file. napari never saves what the environment sets."""
+    patterns = ["*/", *(f"*{case(suffix)}" for suffix in SUFFIXES for case in (str.lower, str.upper))]
+    os.environ.setdefault("NAPARI_PLUGINS_EXTENSION2READER", json.dumps(dict.fromkeys(patterns, PLUGIN)))
 
 
 def launch(paths: Sequence[Path]) -> None:

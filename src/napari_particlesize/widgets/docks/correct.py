@@ -4,13 +4,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from napari.layers import Labels, Points, Shapes
+from napari.layers import Image, Labels, Points, Shapes
 
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.progress import Progress
 from napari_particlesize.core.prompt import Prompt
+from napari_particlesize.io.masks import as_labels
 from napari_particlesize.measure.wording import counted
+from napari_particlesize.widgets.layers.neighbours import LIES_ON
 from napari_particlesize.widgets.panels.controls import ToolButtons, history_buttons
 from napari_particlesize.widgets.panels.dock import Dock
 from napari_particlesize.widgets.parts.layout import choices, folded, row, scrolling, set_choices, text_label
@@ -29,7 +31,7 @@ class CorrectDock(Dock):
         super().__init__(napari_viewer)
         workspace, tools = self.workspace, self.workspace.tools
         self.layers = choices(
-            "Points and shapes serve as prompts. Labels are copied as they are.", lambda: None
+            "Points and shapes serve as prompts. Labels and masks are copied as they are.", lambda: None
         )
         self.lay_out(
             scrolling(
@@ -45,7 +47,7 @@ class CorrectDock(Dock):
                 ),
                 folded(
                     "From a layer of your own",
-                    "Take particles from a Points, Shapes or Labels layer.",
+                    "Take particles from points, shapes, labels or a binary mask.",
                     row(
                         self.layers,
                         self.button("Use", "Add the particles that this layer marks.", self._use_layer),
@@ -60,7 +62,7 @@ class CorrectDock(Dock):
         self._list_layers()
 
     def next_step(self) -> str:
-        return "SAM adds a missed particle, and Delete removes a wrong one. Hold Space to move the view."
+        return "SAM adds a missed particle, and Delete removes a wrong one. Hold H to hide the outlines."
 
     def _list_layers(self) -> None:
         ours = [layer for session in self.workspace.sessions for layer in session.stage.layers]
@@ -68,7 +70,8 @@ class CorrectDock(Dock):
         names = [
             layer.name
             for layer in layers
-            if isinstance(layer, Points | Shapes | Labels) and layer not in ours
+            if (isinstance(layer, Points | Shapes | Labels) or LIES_ON in layer.metadata)
+            and layer not in ours
         ]
         set_choices(self.layers, {name: name for name in names}, self.layers.currentData())
 
@@ -77,7 +80,7 @@ class CorrectDock(Dock):
         if name not in session.viewer.layers:
             raise ParticleSizeError("Add a Points, Shapes or Labels layer first.")
         layer = session.viewer.layers[name]
-        if isinstance(layer, Labels):
+        if isinstance(layer, Labels | Image):
             self._import(session, layer)
         elif prompts := _prompts(session, layer):
             session.require_pixels()
@@ -88,17 +91,20 @@ class CorrectDock(Dock):
     def _import(self, session: Session, layer: Any) -> None:
         data = layer.data[0] if layer.multiscale else layer.data
         result, micrograph, frame = session.result, session.micrograph, session.frame_index
-        if data.shape not in (result.shape, (result.frames, *result.shape)):
+        if layer.ndim > 2 and data.shape != (result.frames, *result.shape):
             raise ParticleSizeError(
                 f"{layer.name} is not the size of the image: select the image that it belongs to."
             )
 
         def trace(progress: Progress) -> Particles:
-            pages = {frame: np.array(data)} if data.ndim == 2 else dict(enumerate(data))
-            return edits.import_labels(micrograph, pages, progress)
+            pages = {frame: data} if layer.ndim == 2 else dict(enumerate(data))
+            labels = {index: as_labels(page, result.shape) for index, page in pages.items()}
+            return edits.import_labels(micrograph, labels, progress)
 
         def done(particles: Particles) -> None:
             session.document.apply(edits.take(session.result, particles))
+            if isinstance(layer, Image):
+                layer.visible = False  # It would veil the particles.
             self.status.say(f"Copied {counted(len(particles), 'particle')} from {layer.name}.")
 
         self.run_on(session, "import", trace, done)

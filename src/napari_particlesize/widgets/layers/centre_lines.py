@@ -1,4 +1,4 @@
-"""Fibres' centre lines, as paths in a Shapes layer."""
+"""The centre lines of long objects, as paths in a Shapes layer."""
 
 from typing import Any
 
@@ -6,14 +6,20 @@ import shapely
 
 from napari_particlesize.widgets.layers.overlay import MOST_SHAPES, Overlay
 from napari_particlesize.widgets.layers.stage import Stage
+from napari_particlesize.widgets.state.measured import Tints
 
 
 class CentreLines(Overlay):
-    """The lines of the frame in view, in their classes' colours."""
+    """The lines of the frame in view, in their particles' colours."""
 
     def __init__(self, stage: Stage) -> None:
         super().__init__(stage, "centre lines")
         self._shown: Any = None
+        self._tints = Tints()
+
+    def tint(self, tints: Tints) -> None:
+        self._tints = tints
+        self.show()
 
     def show(self) -> None:
         if "centre_line" in self._state.result.particles.table:
@@ -22,21 +28,15 @@ class CentreLines(Overlay):
             self.remove()
 
     def _draw(self) -> None:
-        from napari_particlesize.methods.fibers.classes import CLASS
-        from napari_particlesize.report.fibers import UNLABELLED, class_colours
-
         state = self._state
-        table = state.result.particles.table.reindex(
-            columns=["outline", "frame", "rejected", "centre_line", CLASS]
-        )
-        classes = table[CLASS].fillna("").replace("", UNLABELLED)
+        table = state.result.particles.table
         rows = table[
             (table["frame"] == state.frame_index) & ~table["rejected"] & table["centre_line"].notna()
         ]
         rows = rows.iloc[self._stage.nearest_the_middle(rows["outline"].to_numpy(), MOST_SHAPES)]
         lines = shapely.from_wkt(rows["centre_line"].to_numpy(object))
         drawn = shapely.length(lines) > 0
-        colours = classes[rows.index[drawn]].map(class_colours(classes.unique())).tolist()
+        colours = self._tints.of(rows.index[drawn]).tolist()
         shown, self._shown = self._shown, (rows["centre_line"].tolist(), colours)
         if self.existing is None:
             self.add("shapes", ndim=2, opacity=1.0)

@@ -9,7 +9,8 @@ from napari.utils.colormaps.standardize_color import transform_color
 
 from napari_particlesize.core.prompt import Point
 from napari_particlesize.report.colours import COUNTED
-from napari_particlesize.widgets.layers.overlay import Overlay
+from napari_particlesize.report.lines import segments_of
+from napari_particlesize.widgets.layers.lines import Lines
 from napari_particlesize.widgets.layers.stage import Stage
 
 SELECTED = "#ffe600"
@@ -30,9 +31,7 @@ _COLOURS = {
 _SCREEN_WIDTH = 2.0
 
 
-class Guides(Overlay):
-    """Sub-pixel geometry in one Vectors layer, which is quicker to renew than Shapes."""
-
+class Guides(Lines):
     def __init__(self, stage: Stage) -> None:
         super().__init__(stage, "guides")
         self._geometries: dict[str, np.ndarray] = {}
@@ -46,7 +45,7 @@ class Guides(Overlay):
             if len(shapes) > MOST_LINES // 10:
                 near = shapes[self._stage.nearest_the_middle(shapes, MOST_LINES)]
                 shapes = shapely.simplify(near, 0.1, preserve_topology=False)
-            segments = _segments_of(shapes)
+            segments = segments_of(shapes)[0]
             changed |= not np.array_equal(segments, self._segments.get(kind, segments[:0]))
             self._segments[kind] = segments
         if changed and self._state.is_open:
@@ -62,26 +61,13 @@ class Guides(Overlay):
 
     def _redraw(self) -> None:
         kinds = [kind for kind in _COLOURS if kind in self._segments]
-        vectors = np.concatenate([self._segments[kind] for kind in kinds])
+        pieces = np.concatenate([self._segments[kind] for kind in kinds])
         colours = transform_color([_COLOURS[kind] for kind in kinds])
-        if self.existing is None:
-            self.add("vectors", ndim=2, vector_style="line", opacity=1.0, edge_width=self._width())
-            self._layer._max_vectors_thumbnail = 16  # napari draws its thumbnail in a Python loop.
-        self._layer.data = vectors
-        if len(vectors):
-            self._layer.edge_color = np.repeat(colours, [len(self._segments[kind]) for kind in kinds], axis=0)
+        counts = [len(self._segments[kind]) for kind in kinds]
+        self.draw(pieces, np.repeat(colours, counts, axis=0), self._width())
 
 
 def bracket(start: Point, end: Point) -> Any:
     """Return a line with a tick across each end."""
     tick = np.array([start[1] - end[1], end[0] - start[0]]) / 8
     return shapely.MultiLineString([[start, end], [start - tick, start + tick], [end - tick, end + tick]])
-
-
-def _segments_of(geometries: np.ndarray) -> np.ndarray:
-    """Return napari's (start, direction) pairs, in rows and columns, for lines and for outlines' rings."""
-    parts = shapely.get_parts(geometries)
-    lines = np.concatenate([shapely.get_rings(parts), parts[shapely.get_dimensions(parts) == 1]])
-    points, line = shapely.get_coordinates(lines, return_index=True)
-    points = points[:, ::-1]
-    return np.stack([points[:-1], np.diff(points, axis=0)], axis=1)[np.diff(line) == 0]

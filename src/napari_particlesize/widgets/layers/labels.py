@@ -19,7 +19,7 @@ from napari_particlesize.workflow import edits
 from napari_particlesize.workflow.document import Edit
 from napari_particlesize.workflow.store import frame_labels
 
-_OUTLINED_UP_TO = 1500  # On a larger frame, napari's contours vanish when all of it is in view.
+_SHEER = 0.35  # The opacity of a selected particle, and of all of them under the brush.
 _PATCHED_UP_TO = 12  # A worker draws the whole frame for more changed particles than this,
 _PATCHED_AREA = 512**2  # or for more pixels.
 _MOST_COLOURS = 65_534  # Ids beyond this share their place in napari's colour table.
@@ -27,12 +27,12 @@ _COUNTED, _SELECTED, _SHARED = transform_color([COUNTED, SELECTED, "#999999"])
 
 
 class LabelsView(Overlay):
-    """Only this class writes to the layer."""
+    """Only this class writes to the layer. Particles that have an outline on the screen are left clear."""
 
     def __init__(self, stage: Stage) -> None:
         super().__init__(stage, "particles")
         self._tints = Tints()
-        self._marked = np.zeros(0, np.int64)
+        self._marked = self._filled = np.zeros(0, np.int64)
         self._writing = False
         self._behind = False
         """The layer is waiting for a whole new picture, and does not match the document."""
@@ -89,6 +89,12 @@ class LabelsView(Overlay):
             self._marked = ids
             self._recolour()
 
+    def fill(self, ids: Ints) -> None:
+        """Show these particles filled, in place of an outline."""
+        if not np.array_equal(ids, self._filled):
+            self._filled = ids
+            self._recolour()
+
     def take_over(self, layer: Any) -> None:
         """Go on with a layer that shows the document already, which is quicker than replacing it."""
         super().take_over(layer)
@@ -101,16 +107,24 @@ class LabelsView(Overlay):
         self._dress()
 
     def _dress(self) -> None:
-        layer, state, side = self._layer, self._state, max(self._layer.data.shape)
+        layer, state = self._layer, self._state
         layer.metadata["document"] = state.document
-        layer.opacity = 1.0 if side <= _OUTLINED_UP_TO else 0.45
-        if side <= _OUTLINED_UP_TO:
-            layer.contour = 1 + side // 500
+        layer.opacity = 1.0
         layer.brush_size = 5
         # napari's undo keys call these.
         layer.undo, layer.redo = state.document.undo, state.document.redo
         layer.events.paint.connect(self._painted)
         layer.events.data.connect(self._replaced)
+        layer.events.mode.connect(self._follow_mode)
+        layer.events.visible.connect(self._follow_eye)
+
+    def _follow_mode(self) -> None:
+        self._recolour()
+
+    def _follow_eye(self) -> None:
+        """To the user, the outlines are what this layer shows."""
+        if (outlines := self._stage.views["outlines"].existing) is not None:
+            outlines.visible = self._layer.visible
 
     def _colour_table(self) -> np.ndarray:
         """Return a colour for each id from 0 up, with room for ids to come."""
@@ -120,7 +134,9 @@ class LabelsView(Overlay):
         at, colours = (self._tints.ids[here] - 1) % places + 1, self._tints.colours[here].astype(table.dtype)
         table[at] = colours
         table[at[(table[at] != colours).any(axis=1)]] = _SHARED
-        table[(self._marked - 1) % places + 1] = _SELECTED
+        table[:, 3] = _SHEER if self.existing is not None and self._layer.mode != "pan_zoom" else 0
+        table[(self._marked - 1) % places + 1] = (*_SELECTED[:3], _SHEER)
+        table[(self._filled - 1) % places + 1, 3] = 1
         table[0] = 0
         return table
 

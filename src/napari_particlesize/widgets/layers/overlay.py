@@ -7,9 +7,12 @@ from typing import Any
 from napari.layers import Shapes
 
 from napari_particlesize.plugin.layers import placement
+from napari_particlesize.widgets.layers.neighbours import lay_on
 from napari_particlesize.widgets.layers.stage import Stage
 from napari_particlesize.widgets.parts.background import FILES
 
+OVERLAY = "overlay"
+"""In a layer's metadata: it is one of these."""
 COVERED = "covered"
 """In a layer's metadata: it is hidden only because another image is the current one."""
 MOST_SHAPES = 300
@@ -33,14 +36,18 @@ class Overlay:
         """Add the layer under the guides, and leave the user's selection of layers alone."""
         state, layers = self._state, self._stage.viewer.layers
         active = layers.selection.active
-        self._layer = getattr(self._stage.viewer, f"add_{kind}")(
-            data,
-            name=f"{self._stage.image.name} {self._suffix}",
-            visible=state.is_current,
-            **placement(self._stage.image),
-            **options,
-        )
-        self._layer.metadata[COVERED] = not state.is_current
+        self._stage.adding = True
+        try:
+            self._layer = getattr(self._stage.viewer, f"add_{kind}")(
+                data,
+                name=f"{self._stage.image.name} {self._suffix}",
+                visible=state.is_current,
+                **placement(self._stage.image),
+                metadata={OVERLAY: True, COVERED: not state.is_current},
+                **options,
+            )
+        finally:
+            self._stage.adding = False
         self._name = self._layer.name
         if (guides := self._stage.views["guides"].existing) not in (None, self._layer):
             layers.move(layers.index(guides), len(layers))
@@ -50,6 +57,7 @@ class Overlay:
 
     def take_over(self, layer: Any) -> None:
         self._layer, self._name = layer, layer.name
+        layer.metadata[OVERLAY] = True
 
     def remove(self) -> None:
         self._stage.jobs.cancel(self._suffix)
@@ -60,9 +68,7 @@ class Overlay:
     def follow_image(self) -> None:
         if (layer := self.existing) is None:
             return
-        for name, value in placement(self._stage.image).items():
-            if value is not None:
-                setattr(layer, name, value)
+        lay_on(layer, self._stage.image)
         if layer.name == self._name:
             layer.name = f"{self._stage.image.name} {self._suffix}"
             self._name = layer.name

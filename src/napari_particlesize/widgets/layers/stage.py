@@ -19,6 +19,8 @@ class Stage:
 
     def __init__(self, state: OpenImage, viewer: Any, image: Any, jobs: Jobs) -> None:
         self.state, self.viewer, self.image, self.jobs = state, viewer, image, jobs
+        self.adding = False
+        """An overlay is being put into the viewer."""
         self.views: dict[str, Any] = {}
         """Each `Overlay`, by the end of its layer's name."""
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.colors import to_rgba_array
 
 from napari_particlesize.core.arrays import Ints
 from napari_particlesize.report.colours import COUNTED, colour_by
@@ -22,6 +23,10 @@ class Tints(NamedTuple):
     ids: Ints = np.zeros(0, np.int64)
     frames: Ints = np.zeros(0, np.int64)
     colours: np.ndarray = np.zeros((0, 4))
+
+    def of(self, ids: Ints) -> np.ndarray:
+        """Return these particles' colours; those that are not named look counted."""
+        return np.vstack([self.colours, to_rgba_array(COUNTED)])[pd.Index(self.ids).get_indexer(ids)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +47,6 @@ class Measured:
 
 def colouring(measured: Measured, column: str) -> tuple[Tints, dict[str, str]]:
     """Return each particle's colour by a column, or by status if there is no such column, and the legend."""
-    from matplotlib.colors import to_rgba_array
-
     table, shapes = measured.table, measured.shapes
     if not len(table):
         return Tints(), {}

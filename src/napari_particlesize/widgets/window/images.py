@@ -1,5 +1,6 @@
 """The open images of one viewer, and which of them is the current one."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,8 @@ from qtpy.QtCore import QObject, QTimer, Signal
 
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.recipe import Recipe
-from napari_particlesize.widgets.layers.overlay import COVERED
+from napari_particlesize.widgets.layers.neighbours import adopt_mask, agree_on_units, in_pixels, masks_of
+from napari_particlesize.widgets.layers.overlay import COVERED, OVERLAY
 from napari_particlesize.widgets.parts.background import FILES, Jobs
 from napari_particlesize.widgets.parts.host import canvas_widget, main_window
 from napari_particlesize.widgets.state.image import Opened
@@ -42,7 +44,7 @@ class OpenImages(QObject):
         self.jobs = Jobs(self)
         self._opening: Any = None
         self._closed: list[Session] = []
-        self._physical = False
+        self._physical, self._holding = False, ExitStack()
         self._field = np.zeros((2, 2))
         self.watched = False
         """Images are opened, and the mouse is ours, only while some dock exists."""
@@ -53,7 +55,8 @@ class OpenImages(QObject):
         # Layers come and go in bursts; look once they have settled.
         self._soon = QTimer(self, singleShot=True, timeout=self._follow_selection)
         viewer.layers.selection.events.changed.connect(self._schedule)
-        viewer.layers.events.inserted.connect(self._schedule)
+        viewer.layers.events.inserting.connect(self._hold_drawing)
+        viewer.layers.events.inserted.connect(self._layer_inserted)
         viewer.layers.events.renamed.connect(self._schedule)
         viewer.layers.events.removing.connect(self._claim_opengl)
         viewer.layers.events.removed.connect(self._layer_removed)
@@ -114,12 +117,13 @@ class OpenImages(QObject):
     def _wanted_image(self) -> Any:
         layers = self.viewer.layers
         active = layers.selection.active
+        for session in self.sessions:
+            if active in (*session.stage.layers, *masks_of(session.image, layers)):
+                return session.image
         if isinstance(active, Image):
             return active
-        for session in self.sessions:
-            if active in session.stage.layers:
-                return session.image
-        images = [layer for layer in layers if isinstance(layer, Image)]
+        masks = [mask for session in self.sessions for mask in masks_of(session.image, layers)]
+        images = [layer for layer in layers if isinstance(layer, Image) and layer not in masks]
         shown = active.metadata.get("shows") if active else None
         saved = [image for image in images if shown and image.metadata.get("result") is shown]
         if not saved and self.current is not None:
@@ -141,7 +145,11 @@ class OpenImages(QObject):
         session.edited.connect(self._tell_pixel_size)
         session.unprotected.connect(lambda sentence: self.jobs.failed.emit(sentence))
         session.jobs.failed.connect(self.jobs.failed)
+        for other in self.viewer.layers:
+            if isinstance(other, Labels) and OVERLAY not in other.metadata:
+                adopt_mask(other, layer, session.result.shape)
         session.start()
+        self._agree_on_units()
         if recipe := layer.metadata.get("recipe"):
             session.found_with = recipe
             if session.folder != self._folder:
@@ -164,6 +172,7 @@ class OpenImages(QObject):
     def _tell_pixel_size(self, edit: Edit) -> None:
         """One Ctrl+Z too many must not change every size unnoticed."""
         if self.current and "calibration" in edit.fields:
+            self._agree_on_units()
             self.said.emit(f"The pixel size is now {self.current.result.calibration or 'unknown'}.")
 
     def _set_current(self, session: Session | None) -> None:
@@ -186,16 +195,19 @@ class OpenImages(QObject):
             layer
             for other in self.sessions
             if other is not session
-            for layer in (other.image, *other.stage.layers)
+            for layer in (other.image, *other.stage.layers, *masks_of(other.image, layers))
         ]
         if session.stage.layers or len(self.sessions) > 1:
             others += [
                 layer for layer in layers[layers.index(session.image) + 1 :] if isinstance(layer, Image)
             ]
+        others = [layer for layer in others if layer not in masks_of(session.image, layers)]
         for layer in [] if self.viewer.canvas.grid.enabled else others:
-            if layer.visible:
-                layer.visible, layer.metadata[COVERED] = False, True
-        for layer in (session.image, *session.stage.layers):
+            layer.metadata[COVERED] = layer.visible or layer.metadata.get(COVERED, False)
+        for layer in others:  # Only now, as hiding the labels hides their outlines too.
+            if layer.visible and layer.metadata.get(COVERED):
+                layer.visible = False
+        for layer in (session.image, *session.stage.layers, *masks_of(session.image, layers)):
             if layer.metadata.pop(COVERED, False):
                 layer.visible = True
 
@@ -208,7 +220,7 @@ class OpenImages(QObject):
     def _show_scale_bar(self) -> None:
         """Beside a layer in pixels, napari drops all units, and its bar would be labelled wrongly."""
         if self.current and self.watched:
-            physical = bool(self.current.result.calibration) and self.viewer.layers.extent.units is not None
+            physical = not in_pixels(self.current.image) and self.viewer.layers.extent.units is not None
             if physical != self._physical:
                 self._physical = self.viewer.canvas.overlays.scale_bar.visible = physical
 
@@ -216,9 +228,36 @@ class OpenImages(QObject):
         """napari frees a layer in whichever OpenGL context is current, and crashes if that is Qt's own."""
         self.canvas.makeCurrent()
 
+    def _agree_on_units(self) -> None:
+        layers, images = self.viewer.layers, [session.image for session in self.sessions]
+        ours = [layer for layer in layers if layer in images or "micrograph" in layer.metadata]
+        ours += [layer for session in self._closed for layer in session.stage.layers]
+        following = [mask for image in images for mask in masks_of(image, layers)]
+        others = [each for each in layers if each not in ours + following and OVERLAY not in each.metadata]
+        agree_on_units([layer for layer in ours if layer not in following] if self.watched else [], others)
+        self._show_scale_bar()
+
+    def _hold_drawing(self) -> None:
+        """napari would draw a new layer, and warn of its units, before plugins hear of it."""
+        if self.sessions and not any(session.stage.adding for session in self.sessions):
+            self._holding.enter_context(self.viewer.layers.batched_update())
+
+    def _layer_inserted(self, event: Any) -> None:
+        layer, session = event.value, self.current
+        with self._holding:
+            if OVERLAY in layer.metadata:
+                return
+            if session and self.watched and adopt_mask(layer, session.image, session.result.shape):
+                self.said.emit(
+                    f"{layer.name} lies on {session.image.name}. Use, in Correct, takes its particles."
+                )
+            self._agree_on_units()
+        self._schedule()
+
     def _layer_removed(self, event: Any) -> None:
         for session in [s for s in self.sessions if s.image is event.value]:
             self.close_session(session)
+        self._agree_on_units()
         self._schedule()
 
     def _data_replaced(self, event: Any) -> None:

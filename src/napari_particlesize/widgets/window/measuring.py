@@ -151,7 +151,7 @@ class Measuring(QObject):
             return
 
         def done(colours: tuple[Tints, dict[str, str]]) -> None:
-            session.labels.tint(colours[0])
+            session.tint(colours[0])
             self.legend = colours[1]
             self.coloured.emit()
 

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QTabBar
 
 MAIN_DOCKS = {
     "Find": "find:FindDock",
@@ -45,9 +46,19 @@ def show_dock(viewer: Any, name: str, *, on_top: bool = True, area: str = "right
             window.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
             later = QTimer(window, singleShot=True, timeout=lambda: window.resizeDocks([frame], [280], _DOWN))
             later.start(50)  # Until the dock has its width, it asks for the height of its upright layout.
+        QTimer(window, singleShot=True, timeout=lambda: _spell_out_tabs(window)).start()
     if on_top:
         dock.parentWidget().show()
         # Qt makes the tabs, and puts the newest on top, only once it is back in its event loop.
         timer = QTimer(dock, singleShot=True, timeout=dock.parentWidget().raise_)
         timer.start()
     return dock
+
+
+def _spell_out_tabs(window: Any) -> None:
+    """Have the tabs of our docks scroll when they are many, where Qt would cut each to a letter or two."""
+    for bar in window.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
+        if any(bar.tabText(index) in MAIN_DOCKS | MORE_DOCKS for index in range(bar.count())):
+            bar.setElideMode(Qt.TextElideMode.ElideNone)
+            bar.setUsesScrollButtons(True)
+            bar.setStyleSheet("QTabBar::tab { padding: 3px 4px; min-width: 0 }")

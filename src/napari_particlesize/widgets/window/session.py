@@ -9,15 +9,17 @@ import shapely
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
 from napari_particlesize.io.printed import read_printed
-from napari_particlesize.methods.agglomerates.membership import hidden_rims
 from napari_particlesize.plugin.layers import micrograph_of
 from napari_particlesize.widgets.layers.centre_lines import CentreLines
 from napari_particlesize.widgets.layers.guides import MOST_LINES, Guides, bracket
 from napari_particlesize.widgets.layers.labels import LabelsView
+from napari_particlesize.widgets.layers.neighbours import lay_on, masks_of, restore_units
+from napari_particlesize.widgets.layers.outlines import OutlinesView
 from napari_particlesize.widgets.layers.regions import LOOKS, RegionsView
 from napari_particlesize.widgets.layers.stage import Stage
 from napari_particlesize.widgets.parts.background import PICTURES, Jobs
 from napari_particlesize.widgets.state.image import Opened, OpenImage
+from napari_particlesize.widgets.state.measured import Tints
 from napari_particlesize.workflow import analysis
 from napari_particlesize.workflow.document import Edit
 from napari_particlesize.workflow.recovery import Recovery
@@ -45,15 +47,11 @@ def open_layer(layer: Any, recipe: Recipe) -> Opened:
 
 
 def _beside_labels(result: Result, frame: int) -> dict[str, Any]:
-    """Return what labels leave out: calipers, cores, rims that lie under other primaries, and the support."""
+    """Return what labels leave out: calipers, cores and the support."""
     particles = result.particles.where((result.particles["frame"] == frame) & ~result.particles["rejected"])
-    primaries = particles.in_labels & (particles["parent"] > 0)
     return {
         "calipers": particles["caliper"][shapely.is_geometry(particles["caliper"])],
-        "parts": [
-            *particles.outlines[particles["role"] == "core"],
-            *hidden_rims(particles.outlines[primaries]),
-        ],
+        "parts": particles.outlines[particles["role"] == "core"],
         "support": [r.outline for r in result.regions if (r.role, r.frame) == ("support", frame)],
     }
 
@@ -67,6 +65,8 @@ class Session(OpenImage):
         self.stage = stage = Stage(self, viewer, image, jobs)
         self.frame_index = stage.frame_at(viewer.dims.point)
         self.labels, self.guides, self.centre_lines = LabelsView(stage), Guides(stage), CentreLines(stage)
+        self.outlines = OutlinesView(stage)
+        self.outlines.drawn.connect(self.labels.fill)
         self.regions = {role: RegionsView(stage, role) for role in LOOKS}
         self.edited.connect(self._show)
         self.selection_changed.connect(self._show_selection)
@@ -101,7 +101,12 @@ class Session(OpenImage):
             camera.center = world[-2:]
         self.select([id_])
 
+    def tint(self, tints: Tints) -> None:
+        for view in (self.labels, self.outlines, self.centre_lines):
+            view.tint(tints)
+
     def follow_view(self) -> None:
+        self.outlines.follow_view()
         self.guides.follow_view()
         if self.centre_lines.existing is not None:
             self.centre_lines.show()
@@ -131,6 +136,7 @@ class Session(OpenImage):
             self._show_selection(**lines, scale_bar=[bracket(bar.start, bar.end)] if bar and from_bar else [])
             self.centre_lines.show()
 
+        self.outlines.show()
         self.jobs.run("lines", lambda _: _beside_labels(result, frame), show, queue=PICTURES)
 
     def _show_selection(self, **other_guides: Any) -> None:
@@ -144,6 +150,7 @@ class Session(OpenImage):
 
     def _show_calibration(self) -> None:
         calibration, image = self.result.calibration, self.image
+        restore_units(image)
         was_physical = str(image.units[-1]) != "pixel"
         if calibration is None and not was_physical:
             return
@@ -164,3 +171,5 @@ class Session(OpenImage):
     def _follow_image(self) -> None:
         for view in self.stage.views.values():
             view.follow_image()
+        for mask in masks_of(self.image, self.viewer.layers):
+            lay_on(mask, self.image)

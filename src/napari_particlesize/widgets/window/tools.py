@@ -51,6 +51,7 @@ class Tools(QObject):
         self._frame = 0
         self._corners: list[Point] = []
         self._panning = False
+        self._unhide: Callable[[], Any] = lambda: None
         self._bound: WeakSet[Any] = WeakSet()
         images.viewer.mouse_drag_callbacks.append(self._drag)
         images.viewer.mouse_move_callbacks.append(self._hover)
@@ -148,6 +149,7 @@ class Tools(QObject):
             own_keys = isinstance(layer, Shapes) and layer is not session.centre_lines.existing
             for key, action in (history if own_keys else history | editing).items():
                 layer.bind_key(key, lambda _, action=action: self.jobs.attempt(action), overwrite=True)
+            layer.bind_key("H", self._hide_while_held, overwrite=True)
             if not own_keys:
                 layer.bind_key("Space", self._pan_while_held, overwrite=True)
 
@@ -157,6 +159,16 @@ class Tools(QObject):
         yield
         layer.mode = mode
         self._panning = False
+
+    def _hide_while_held(self, _: Any) -> Iterator[None]:
+        self._unhide()  # The last release may have gone to another window.
+        # Making a layer invisible would put its tool down, and slice it anew afterwards.
+        opacities = {layer: layer.opacity for layer in self._images.session.stage.layers}
+        for layer in opacities:
+            layer.opacity = 0.0
+        self._unhide = lambda: [setattr(layer, "opacity", opacities.pop(layer)) for layer in list(opacities)]
+        yield
+        self._unhide()
 
     def _ours(self) -> Session | None:
         """Return the current image, unless the mouse belongs to napari."""

@@ -84,7 +84,7 @@ class OverlappingDock(Dock):
 
     def next_step(self) -> str:
         if self.workspace.session.result.method == "binary-dog":
-            return "Select the outlines layer to move or reshape an outline, then press Save."
+            return "Select the editable outlines layer to move or reshape one, then press Save."
         return "Press Fit outlines."
 
     def fit(self) -> None:

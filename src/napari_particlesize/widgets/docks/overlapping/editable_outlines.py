@@ -21,7 +21,7 @@ class EditableOutlines(Overlay):
     """The frame's particles in a Shapes layer. Moving, reshaping, adding and deleting there are edits."""
 
     def __init__(self, stage: Stage) -> None:
-        super().__init__(stage, "outlines")
+        super().__init__(stage, "editable outlines")
         self._shown: dict[bytes, int] = {}
         self._outlines: list[tuple[int, Any]] = []
         """The id and the document's outline of each shape, in the layer's order."""
