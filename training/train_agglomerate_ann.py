@@ -11,7 +11,7 @@ from napari_particlesize.methods.agglomerates.ann_training import (
     synthesise_examples,
     train_networks,
 )
-from napari_particlesize.models.perceptrons import write_networks
+from napari_particlesize.methods.agglomerates.perceptrons import write_networks
 
 if __name__ == "__main__":
     training = train_networks(synthesise_examples(any_conditions))

@@ -17,8 +17,14 @@ from safetensors.torch import save_file
 from scipy import ndimage
 from torch.nn import functional
 
+from napari_particlesize.methods.agglomerates.primary_network import (
+    MAPS,
+    RADII,
+    SHIPPED,
+    STRIDE,
+    PrimaryNetwork,
+)
 from napari_particlesize.models.device import has_bfloat16
-from napari_particlesize.models.primary_network import MAPS, RADII, SHIPPED, STRIDE, PrimaryNetwork
 from napari_particlesize.simulate.agglomerates.packing import join_spheres, mixed_radii
 from napari_particlesize.simulate.agglomerates.projection import random_waves, thickness
 

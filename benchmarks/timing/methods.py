@@ -11,7 +11,7 @@ from skimage.measure import regionprops_table
 from napari_particlesize import api
 from napari_particlesize.core.raster import draw_labels
 from napari_particlesize.methods.agglomerates.ann_training import PER_CLASS
-from napari_particlesize.methods.shapes import classify
+from napari_particlesize.methods.shapes.classes import classify
 from napari_particlesize.simulate.agglomerates.images import Optics, synthesise
 from napari_particlesize.simulate.agglomerates.packing import join_spheres, paper_radii
 from napari_particlesize.simulate.fibers import SIMULATED, Suspension, simulate_pulp

@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.core.errors import ParticleSizeError, explained
+from napari_particlesize.core.method_table import detectors
 from napari_particlesize.core.micrograph import Micrograph
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.progress import Progress, silent
@@ -19,6 +20,16 @@ from napari_particlesize.io.printed import read_printed
 from napari_particlesize.measure.statistics.population import measure_image, pool
 from napari_particlesize.measure.statistics.summary import Summary, summarise
 from napari_particlesize.measure.table import measure
+from napari_particlesize.methods.fibers.classify import (
+    compare_classifiers,
+    load_classifier,
+    next_to_label,
+    save_classifier,
+    train_classifier,
+)
+from napari_particlesize.methods.fibers.classing import classified
+from napari_particlesize.methods.fibers.composition import composition, fiber_statistics
+from napari_particlesize.methods.fibers.table import import_table
 from napari_particlesize.workflow import analysis, edits
 from napari_particlesize.workflow.agglomerates import (
     agglomerate_structure,
@@ -27,21 +38,8 @@ from napari_particlesize.workflow.agglomerates import (
 )
 from napari_particlesize.workflow.batch import run_batch
 from napari_particlesize.workflow.document import Document
-from napari_particlesize.workflow.fibers import (
-    analyze_fibers,
-    classified,
-    classify_folder,
-    compare_classifiers,
-    composition,
-    fiber_statistics,
-    import_table,
-    load_classifier,
-    next_to_label,
-    run_fibers,
-    save_classifier,
-    train_classifier,
-)
-from napari_particlesize.workflow.saving import save_into
+from napari_particlesize.workflow.fibers import analyze_fibers, classify_folder, run_fibers
+from napari_particlesize.workflow.folder.corrections import save_into
 from napari_particlesize.workflow.shapes import shapes_of
 from napari_particlesize.workflow.store import outline_files, read_outlines
 
@@ -134,7 +132,7 @@ def save(result: Result, folder: str | Path, recipe: Recipe = _DEFAULTS, *, over
     Corrections of the same image that the folder already holds are replaced only with `overwrite`.
     """
     recipe = recipe.model_copy(update={"edge_model": result.edge_model or recipe.edge_model})
-    if result.method in analysis.METHODS:
+    if result.method in detectors():
         recipe = recipe.model_copy(update={"method": result.method})
     saved = save_into(Path(folder), result, None, recipe, replacing=overwrite)
     if saved is None:

@@ -12,11 +12,11 @@ import tifffile
 from napari_particlesize import api
 from napari_particlesize.cli.main import main
 from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.methods.fibers.labels import LABELS, Labels, object_keys
 from napari_particlesize.simulate.fibers_bands import Bands, simulate_bands
 from napari_particlesize.workflow import edits
 from napari_particlesize.workflow.analysis import picture
 from napari_particlesize.workflow.document import Document
-from napari_particlesize.workflow.fibers.labels import LABELS, Labels, object_keys
 from napari_particlesize.workflow.store import OUTLINES, write_outlines
 
 

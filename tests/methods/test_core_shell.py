@@ -5,9 +5,9 @@ from scipy import ndimage
 
 from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.core.particles import Particles
-from napari_particlesize.core.settings.core_shell import CoreShellSettings
 from napari_particlesize.measure.shells import describe_shells
-from napari_particlesize.methods.core_shell import with_cores
+from napari_particlesize.methods.core_shell.cores import with_cores
+from napari_particlesize.methods.core_shell.settings import CoreShellSettings
 from napari_particlesize.simulate.shells import ShellScene, simulate_shells
 
 

@@ -10,10 +10,11 @@ from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.prompt import Prompt
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
-from napari_particlesize.core.settings.sam import SamGridSettings, SamSettings
+from napari_particlesize.core.settings.sam import SamSettings
 from napari_particlesize.measure.scores import outline_f1
 from napari_particlesize.measure.table import measure
 from napari_particlesize.methods.nested import resolve_nested
+from napari_particlesize.methods.sam_grid import SamGridSettings
 from napari_particlesize.simulate.particles import Scene, simulate
 from napari_particlesize.workflow.analysis import analyze
 from napari_particlesize.workflow.edits import Frame

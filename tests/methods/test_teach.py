@@ -6,7 +6,7 @@ from napari_particlesize.core.errors import Cancelled, ParticleSizeError
 from napari_particlesize.core.raster import draw_labels
 from napari_particlesize.core.settings.detector import DetectorSettings
 from napari_particlesize.measure.scores import outline_f1
-from napari_particlesize.methods.detector import detect
+from napari_particlesize.methods.detector.find import detect
 from napari_particlesize.methods.teach import adapt, teach
 from napari_particlesize.simulate.particles import Scene, simulate
 

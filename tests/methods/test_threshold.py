@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.core.errors import Cancelled, ParticleSizeError
-from napari_particlesize.core.settings.threshold import ThresholdSettings
 from napari_particlesize.measure.descriptors import diameters
 from napari_particlesize.measure.scores import outline_f1
-from napari_particlesize.methods.threshold import detect
+from napari_particlesize.methods.threshold.find import detect
+from napari_particlesize.methods.threshold.settings import ThresholdSettings
 from napari_particlesize.simulate.particles import Scene, simulate
 
 

@@ -7,7 +7,7 @@ from safetensors.torch import load_file, save
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.settings.detector import DetectorSettings
 from napari_particlesize.measure.scores import outline_f1
-from napari_particlesize.methods.detector import detect
+from napari_particlesize.methods.detector.find import detect
 from napari_particlesize.models.detector import load
 from napari_particlesize.models.network import fused
 from napari_particlesize.simulate.particles import Scene, simulate

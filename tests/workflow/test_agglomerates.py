@@ -10,9 +10,9 @@ from safetensors.numpy import load_file, save_file
 from napari_particlesize import api
 from napari_particlesize.cli.main import main
 from napari_particlesize.core.particles import Particles
-from napari_particlesize.core.settings.agglomerates import AgglomerateSettings
 from napari_particlesize.methods.agglomerates import ann
-from napari_particlesize.report.agglomerates import notes
+from napari_particlesize.methods.agglomerates.report import notes
+from napari_particlesize.methods.agglomerates.settings import AgglomerateSettings
 from napari_particlesize.simulate.agglomerates.images import Optics, sample, synthesise
 from napari_particlesize.simulate.agglomerates.packing import join_spheres, paper_radii
 from napari_particlesize.workflow import edits

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from napari_particlesize.workflow.fibers.labels import Labels
+from napari_particlesize.methods.fibers.labels import Labels
 
 
 def in_force(labels):

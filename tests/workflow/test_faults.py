@@ -23,7 +23,7 @@ from napari_particlesize.core.errors import ParticleSizeError, explain
 from napari_particlesize.core.recipe import write_recipe
 from napari_particlesize.workflow.batch import steps
 from napari_particlesize.workflow.folder import images
-from napari_particlesize.workflow.saving import save_into
+from napari_particlesize.workflow.folder.corrections import save_into
 
 RECIPE = api.Recipe(method="threshold", pixel_size="0.5 nm", edge_model="flat")
 OTHER = RECIPE.model_copy(update={"pixel_size": "2 nm"})

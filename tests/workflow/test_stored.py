@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from napari_particlesize import api
-from napari_particlesize.workflow.fibers.labels import LABELS, Labels
+from napari_particlesize.methods.fibers.labels import LABELS, Labels
 
 STORED = Path(__file__).parents[1] / "stored"
 

@@ -53,7 +53,7 @@ def analyze(
             f"The report is {out / 'report.html'}"
         )
     remarks = [
-        f"{i.result.name}: {note}" for s in outcome.samples for i in s.images for note in i.result.notes
+        f"{i.result.name}: {note}" for s in outcome.samples for i in s.images for note in i.result.remarks
     ]
     for sentence in [*remarks, *outcome.notes, *outcome.failures]:
         complain(sentence)

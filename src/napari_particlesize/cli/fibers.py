@@ -7,11 +7,12 @@ from napari_particlesize.cli.console import complain, progress_bar
 from napari_particlesize.cli.options import expanded, overridden, with_settings
 from napari_particlesize.core.errors import WrongCall, checking_call
 from napari_particlesize.core.recipe import Recipe, read_recipe
-from napari_particlesize.core.settings.fibers import FiberSettings
+from napari_particlesize.methods.fibers import Fibers
+from napari_particlesize.methods.fibers.settings import FiberSettings
 
 _READING = ("pixel_size", "override_metadata", "correction_factor", "channel")
 _SHARED = (*_READING, "group_by", "border_correction")
-_SEGMENTING = ("background", "contrast", "high_threshold", "low_threshold", "cross_section")
+_SEGMENTING = [name for name in FiberSettings.model_fields if name not in Fibers.later_settings]
 _MEASURING = (*_READING, *(f"fibers_{name}" for name in _SEGMENTING))
 
 
@@ -20,6 +21,7 @@ def fibers(
     *inputs: Path,
     out: Path,
     recipe: Path | None = None,
+    scheduler: str | None = None,
     unit: str | None = None,
     decimal: Literal["point", "comma"] | None = None,
     sheet: str | None = None,
@@ -37,6 +39,8 @@ def fibers(
         The result folder.
     recipe
         A recipe.toml with the settings. Options given here take precedence.
+    scheduler
+        The address of a Dask scheduler whose workers can read the inputs.
     unit
         The unit of a table's lengths and widths, where its headings have none.
     decimal
@@ -45,9 +49,9 @@ def fibers(
         The sheet to read in a workbook with fibres on several.
     """
     from napari_particlesize.io.tables import TableOptions
-    from napari_particlesize.report.fibers import summary_lines
-    from napari_particlesize.workflow.fibers.classes import classifier_of, classify_folder
-    from napari_particlesize.workflow.fibers.run import run_fibers
+    from napari_particlesize.methods.fibers.classing import classifier_of
+    from napari_particlesize.methods.fibers.report import summary_lines
+    from napari_particlesize.workflow.fibers import classify_folder, run_fibers
     from napari_particlesize.workflow.folder import is_result_folder, saved_recipe
 
     if not inputs and not is_result_folder(out):
@@ -61,7 +65,9 @@ def fibers(
     with progress_bar() as progress:
         if inputs:
             options = TableOptions(unit=unit, decimal=decimal, sheet=sheet)
-            outcome = run_fibers(expanded(inputs), out, chosen, options=options, progress=progress)
+            outcome = run_fibers(
+                expanded(inputs), out, chosen, options=options, scheduler=scheduler, progress=progress
+            )
             samples, failures, notes = outcome.samples, outcome.failures, outcome.notes
         else:
             samples, failures, notes = classify_folder(out, chosen, progress=progress)
@@ -71,7 +77,7 @@ def fibers(
             print(f"  {label:<46}{value}")
     if samples:
         print(f"The report is {out / 'report.html'}")
-    remarks = {note: i.result.name for s in samples for i in s.images[::-1] for note in i.result.notes}
+    remarks = {note: i.result.name for s in samples for i in s.images[::-1] for note in i.result.remarks}
     for sentence in [*(f"{name}: {note}" for note, name in remarks.items()), *notes, *failures]:
         complain(sentence)
     return 1 if failures else 0

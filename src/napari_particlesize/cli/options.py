@@ -12,7 +12,7 @@ from pydantic.fields import FieldInfo
 
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.recipe import Recipe, validated
-from napari_particlesize.core.settings.base import Settings, choices_of
+from napari_particlesize.core.settings.base import Settings, choices_of, typed_fields
 
 F = TypeVar("F", bound=Callable[..., int])
 _UNPREFIXED = ("", "filters", "statistics")
@@ -73,15 +73,9 @@ def expanded(paths: Iterable[Path]) -> list[Path]:
 def _settings() -> Iterator[_Setting]:
     for name, field in Recipe.model_fields.items():
         if isinstance(field.default, Settings):
-            inner = (_Setting(name, *item) for item in type(field.default).model_fields.items())
-            # What a dock has learnt, such as a likeness, cannot be typed; a recipe carries it.
-            yield from (setting for setting in inner if not any(map(_is_model, _kinds(setting.field))))
+            yield from (_Setting(name, *item) for item in typed_fields(type(field.default)).items())
         else:
             yield _Setting("", name, field)
-
-
-def _is_model(kind: Any) -> bool:
-    return isinstance(kind, type) and issubclass(kind, Settings)
 
 
 def _kinds(field: FieldInfo) -> tuple[Any, ...]:

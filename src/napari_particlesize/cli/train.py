@@ -32,7 +32,7 @@ def train(
     if method == "agglomerate-ann":
         return _train_agglomerate_ann(results, out)
     # Imported here so that `--help` does not wait for them.
-    from napari_particlesize.workflow.folder.images import source_image
+    from napari_particlesize.io.source import source_image
     from napari_particlesize.workflow.store import OUTLINES, read_outlines
     from napari_particlesize.workflow.teaching import teach_from
 

@@ -12,10 +12,13 @@ from numpy.typing import ArrayLike
 
 from napari_particlesize.core.arrays import Floats, Ints, Mask, Outlines
 
+GROUP = "agglomerate"
+"""The role of an outline around several particles, whose `parent` it is."""
+
 DEFAULTS: dict[str, Any] = {
     "frame": 0,
     "origin": "found",  # found, prompted or drawn
-    "role": "particle",  # or core or agglomerate: outlines that are kept, but not measured
+    "role": "particle",  # or core or GROUP: outlines that are kept, but not measured
     "parent": 0,  # the id of the enclosing particle; 0 for none
     "caliper": None,  # the line of a size that has no outline
     "confidence": np.nan,
@@ -86,7 +89,7 @@ class Particles:
 
     @cached_property
     def in_labels(self) -> Mask:
-        """Which rows a label image shows: particles, and agglomerates whose particles have no outline."""
+        """Which rows a label image shows: particles, and groups whose particles have no outline."""
         shown = np.asarray(self.table["role"].array) == "particle"
         if not shown.all():
             shown = shown | np.isin(self.ids, self["parent"][shown & shapely.is_empty(self.outlines)])

@@ -4,36 +4,31 @@ import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 import tomli_w
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, create_model
 
 from napari_particlesize.core.errors import ParticleSizeError, explained
 from napari_particlesize.core.files import decoded, replacing
-from napari_particlesize.core.settings.agglomerates import AgglomerateSettings
+from napari_particlesize.core.method_table import detectors, methods
 from napari_particlesize.core.settings.base import PhysicalLength, Settings
-from napari_particlesize.core.settings.binary_dog import BinaryDogSettings
-from napari_particlesize.core.settings.core_shell import CoreShellSettings
-from napari_particlesize.core.settings.detector import DetectorSettings
-from napari_particlesize.core.settings.fibers import FiberSettings
 from napari_particlesize.core.settings.filters import Filters
-from napari_particlesize.core.settings.sam import SamGridSettings, SamSettings
-from napari_particlesize.core.settings.shapes import ShapeSettings
 from napari_particlesize.core.settings.statistics import StatisticsSettings
-from napari_particlesize.core.settings.threshold import ThresholdSettings
 
-Method = Literal["auto", "supported", "sam-grid", "threshold", "binary-dog", "agglomerate", "agglomerate-ann"]
-S = TypeVar("S", bound=Settings)
+if TYPE_CHECKING:
+    MethodName = str
+else:
+    MethodName = Literal[*detectors()]
 
 _LARGEST_BYTES = 10_000_000
 _TOML_ADVICE = 'write it like pixel_size = "0.5 nm", max_cv = 2.5 or log_axis = true, and paths with /.'
 
 
-class Recipe(Settings):
-    """All that decides a result, besides the images."""
+class _Shared(Settings):
+    """The settings that belong to no one method."""
 
-    method: Method = "auto"
+    method: MethodName = "auto"
     """How particles are found: auto for most images, supported for particles on a support."""
     pixel_size: PhysicalLength | None = None
     """Pixel size for images whose metadata has none, such as 0.5 nm."""
@@ -47,15 +42,24 @@ class Recipe(Settings):
     """Where the edge lies: at half contrast (flat), where a sphere's thickness ends, or as detected."""
     filters: Filters = Filters()
     statistics: StatisticsSettings = StatisticsSettings()
-    detector: DetectorSettings = DetectorSettings()
-    threshold: ThresholdSettings = ThresholdSettings()
-    sam: SamSettings = SamSettings()
-    sam_grid: SamGridSettings = SamGridSettings()
-    binary_dog: BinaryDogSettings = BinaryDogSettings()
-    shapes: ShapeSettings = ShapeSettings()
-    core_shell: CoreShellSettings = CoreShellSettings()
-    agglomerates: AgglomerateSettings = AgglomerateSettings()
-    fibers: FiberSettings = FiberSettings()
+
+    def section(self, name: str) -> Settings:
+        return getattr(self, name)
+
+
+if TYPE_CHECKING:
+
+    class Recipe(_Shared):
+        def __getattr__(self, section: str) -> Any: ...
+
+else:
+    Recipe = create_model(
+        "Recipe",
+        __base__=_Shared,
+        __module__=__name__,
+        __doc__="All that decides a result, besides the images. Each method adds its own sections.",
+        **{name: (kind, kind()) for each in methods().values() for name, kind in each.settings.items()},
+    )
 
 
 def validated[S: Settings](model: type[S], values: Mapping[str, Any]) -> S:
@@ -106,8 +110,8 @@ def write_recipe(recipe: Recipe, path: Path) -> None:
 
 def models_of(recipe: Recipe) -> dict[str, Path]:
     """Return the model files that a recipe names, by section."""
-    sections = ("detector", "agglomerates", "fibers")
-    return {name: model for name in sections if (model := getattr(recipe, name).model)}
+    models = {name: dict(value).get("model") for name, value in recipe if isinstance(value, Settings)}
+    return {name: model for name, model in models.items() if isinstance(model, Path)}
 
 
 def _no_such(model: type[Settings], name: str) -> str:
@@ -123,4 +127,4 @@ def _no_such(model: type[Settings], name: str) -> str:
 
 
 def _with_model(recipe: Recipe, section: str, model: Path) -> Recipe:
-    return recipe.model_copy(update={section: getattr(recipe, section).model_copy(update={"model": model})})
+    return recipe.model_copy(update={section: recipe.section(section).model_copy(update={"model": model})})

@@ -1,5 +1,6 @@
 """Everything that is kept about one image."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -17,12 +18,17 @@ EdgeModel = Literal["flat", "sphere", "none"]
 class Region:
     """A polygon in pixels whose particles count (`include`) or do not (`exclude`), on every frame.
 
-    A `support` is the carrier that a method outlined on one frame; it only sets the area for density.
+    A method outlines the other two on one frame. A `support` is the carrier, and sets the area for density.
+    What is `not_specimen`, such as a grid bar, is no part of the imaged area.
     """
 
-    role: Literal["include", "exclude", "support"]
+    role: Literal["include", "exclude", "support", "not_specimen"]
     outline: Any
     frame: int = 0
+
+    @property
+    def drawn(self) -> bool:
+        return self.role in ("include", "exclude")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +36,7 @@ class Result:
     """One image's particles, with what is needed to measure them when the image is not at hand.
 
     `calibration` already includes `correction_factor`. `corrected` is true once a user has edited it.
+    `notes` are sentences about the file, and `method_notes` about what the method found.
     """
 
     name: str
@@ -52,6 +59,7 @@ class Result:
     detection_limit_px: float = 0.0
     acquisition: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    method_notes: tuple[str, ...] = ()
     provenance: dict[str, str] = field(default_factory=dict)
     corrected: bool = False
 
@@ -60,8 +68,26 @@ class Result:
         """Rows and columns above the data bar."""
         return self.imaged_rows or self.shape[0], self.shape[1]
 
+    @property
+    def has_picture(self) -> bool:
+        """An analyser's table has none, and so no area, pixel size or border."""
+        return self.shape != (1, 1)
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        """Every sentence that the user should see."""
+        return self.notes + self.method_notes
+
+    def found_regions(self, role: str) -> dict[int, Any]:
+        """Return the `support` or what is `not_specimen`, for each frame that has any."""
+        parts = defaultdict(list)
+        for region in self.regions:
+            if region.role == role:
+                parts[region.frame].append(region.outline)
+        return {frame: shapely.union_all(outlines) for frame, outlines in parts.items()}
+
     def measured(self) -> Result:
-        """Return the result with only the rows that are measured: no cores and no whole agglomerates."""
+        """Return the result with only the rows that are measured: no cores and no groups."""
         counts = self.particles.table["role"] == "particle"
         return self if counts.all() else replace(self, particles=self.particles.where(counts))
 

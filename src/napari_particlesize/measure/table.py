@@ -50,7 +50,7 @@ def status(result: Result, sizes: pd.DataFrame, filters: Filters) -> np.ndarray:
         return np.nan if limit is None else limit
 
     outside = np.zeros(len(particles), bool)
-    if any(region.role != "support" for region in result.regions):
+    if any(region.drawn for region in result.regions):
         outside = ~shapely.intersects_xy(result.region_of_interest(), particles["x_px"], particles["y_px"])
     # A comparison with NaN is false: an unset limit, or a caliper's missing shape, excludes nothing.
     reasons = {

@@ -13,7 +13,7 @@ from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.core.prompt import Point, Prompt
 from napari_particlesize.core.settings.detector import DetectorSettings
 from napari_particlesize.measure.descriptors import solidity
-from napari_particlesize.methods import detector
+from napari_particlesize.methods.detector.find import detect
 from napari_particlesize.methods.sam_window import Mask, Window
 from napari_particlesize.models.sam import INPUT, Sam
 
@@ -142,7 +142,7 @@ class Prompter:
 
     def _detected(self, window: Window, progress: Progress) -> Outlines:
         if window.box not in self._detections:
-            found = detector.detect(
+            found = detect(
                 window.pixels, DetectorSettings(), progress=lambda fraction, *_, **__: progress(fraction)
             )
             self._detections[window.box] = shapely.transform(found.outlines, lambda xy: xy + window.box[:2])

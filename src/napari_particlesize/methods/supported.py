@@ -13,13 +13,10 @@ from napari_particlesize.core.micrograph import intensity_range
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.raster import draw_labels, trace_field
 from napari_particlesize.core.result import pixel_box
-from napari_particlesize.methods import detector
-from napari_particlesize.methods.detector import DETECTION_LIMIT_PX
+from napari_particlesize.methods.detector import find
 
-__all__ = ["DETECTION_LIMIT_PX", "detect", "support_outline"]
-
-detect = partial(detector.detect, supported=True)
-"""`detector.detect`, for which the grains of a support are no particles."""
+detect = partial(find.detect, supported=True)
+"""`find.detect`, for which the grains of a support are no particles."""
 
 _WORKING_SIDE = 256
 _SMALLEST_PART = 0.01

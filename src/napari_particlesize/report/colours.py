@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
+from napari_particlesize.core.method_table import methods
 from napari_particlesize.measure.descriptors import column_label
 
 COUNTED = "#2ee66b"
@@ -43,16 +44,15 @@ def colour_by(table: pd.DataFrame, column: str) -> Colouring:
             f"{(low + high) / 2:.3g}": _SHADES[8],
             f"{high:.3g}": _SHADES[-1],
         }
-    elif column == "particle_class":
-        from napari_particlesize.report.fibers import UNLABELLED, class_colours
-
-        legend = class_colours(values.fillna(""))
-        colours = values.map(legend).fillna(legend.get(UNLABELLED, _NO_VALUE)).to_numpy()
     else:
         legend = {
             kind: _KINDS[index % len(_KINDS)] for index, kind in enumerate(sorted(values.dropna().unique()))
         }
-        colours = values.map(legend).fillna(_NO_VALUE).to_numpy()
+        blank = _NO_VALUE
+        for method in methods().values():
+            if column in method.columns and (own := method.colours(column, values.fillna(""))):
+                legend, blank = own
+        colours = values.map(legend).fillna(blank).to_numpy()
     return Colouring(
         dict(zip(ids.tolist(), colours.tolist(), strict=True)), {str(k): c for k, c in legend.items()}
     )

@@ -5,26 +5,14 @@ from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
 
+from napari_particlesize.core.method import Addition
+from napari_particlesize.core.method_table import used_for
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.measure.descriptors import split_unit
 from napari_particlesize.measure.statistics.samples import Sample
 from napari_particlesize.measure.statistics.summary import REASONS
 from napari_particlesize.measure.wording import as_length, counted
 
-_METHODS = {
-    "auto": "a convolutional neural network",
-    "supported": "a convolutional neural network for supported particles",
-    "agglomerate": "a convolutional neural network for the primary particles of agglomerates, with a fit of "
-    "absorbing spheres where they explained the image",
-    "agglomerate-ann": "neural networks that count and size up to five primary particles from 13 features "
-    "of an agglomerate",
-    "sam-grid": "Segment Anything, prompted with a grid of points",
-    "threshold": "intensity thresholding",
-    "binary-dog": "a fit of template contours, under bounded affine transforms, to the sign of a difference "
-    "of Gaussians and then to the edges (Wen et al., doi:10.1039/d1na00524c)",
-    "fibers": "two thresholds on their density against the background, and measured along their centre lines",
-    "fiber-table": "a fibre analyser",
-}
 _EDGES = {
     "flat": "Outlines were then moved to half of the local contrast.",
     "sphere": "Outlines were then moved to the edge of a fitted projected-sphere profile.",
@@ -89,14 +77,14 @@ def _images(sample: Sample) -> Iterable[str]:
 
 def _outlines(sample: Sample, recipe: Recipe) -> Iterable[str]:
     results, table = [image.result for image in sample.population.images], sample.population.table
-    if methods := _listed(_METHODS.get(r.method, f"the {r.method} method") for r in results if r.method):
-        taught = recipe.detector.model and any(r.method in ("auto", "supported") for r in results)
-        yield f"Particles were detected by {methods}{', taught on corrected images' if taught else ''}."
+    used = used_for(sample.population.images, recipe)
+    yield from filter(None, (each.sentence(recipe) for each in used if not isinstance(each, Addition)))
     models = {r.edge_model for r in results if r.method and r.edge_model}
     if len(models) > 1:
         yield f"The edge model differed between images ({_listed(sorted(models))})."
     else:
         yield from (_EDGES[model] for model in models if model in _EDGES)
+    yield from filter(None, (each.sentence(recipe) for each in used if isinstance(each, Addition)))
     if corrected := sum(r.corrected for r in results):
         added = counted(int((table["origin"] != "found").sum()), "outline")
         yield f"The user corrected {counted(corrected, 'image')}, and prompted or drew {added}."

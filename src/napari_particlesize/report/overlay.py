@@ -129,7 +129,7 @@ def _figure(result: Result, statuses: np.ndarray, frame: int, *, line_width: flo
     ok[is_measured] = statuses == "ok"
     # An agglomerate stands in for primaries that have no outline, as it does in the labels.
     ok |= np.isin(particles.ids, particles["parent"][ok])
-    regions = [r.outline for r in result.regions if r.role != "support" or r.frame == frame]
+    regions = [r.outline for r in result.regions if r.drawn or r.frame == frame]
     for colour, geometries in (
         (REGION, np.array([*regions, *particles.outlines[here & ~particles.in_labels]], dtype=object)),
         (EXCLUDED, particles.geometries[here & particles.in_labels & ~ok]),

@@ -12,17 +12,15 @@ from napari_particlesize.core.progress import Progress, silent, span
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
 from napari_particlesize.measure.statistics.population import measure_image, pool
-from napari_particlesize.measure.statistics.samples import Sample
 from napari_particlesize.methods.agglomerates.ann_training import (
     PER_CLASS,
     Training,
     synthesise_examples,
     train_networks,
 )
+from napari_particlesize.methods.agglomerates.perceptrons import write_networks
 from napari_particlesize.methods.agglomerates.rows import square_pixels
 from napari_particlesize.methods.agglomerates.structure import Structure, structure_of
-from napari_particlesize.models.perceptrons import write_networks
-from napari_particlesize.report.sections import Section
 from napari_particlesize.workflow.analysis import open_image, picture
 
 if TYPE_CHECKING:
@@ -38,14 +36,6 @@ def agglomerate_structure(results: Result | Iterable[Result], recipe: Recipe = _
     results = [results] if isinstance(results, Result) else results
     images = [measure_image(result, recipe.filters) for result in results]
     return structure_of(pool(images, recipe.statistics), recipe.agglomerates)
-
-
-def section(samples: Sequence[Sample], _: object, recipe: Recipe) -> Section:
-    """Return the report's section, with `agglomerates.csv`."""
-    from napari_particlesize.report import agglomerates
-
-    found = {sample.name: structure_of(sample.population, recipe.agglomerates) for sample in samples}
-    return agglomerates.section({name: each for name, each in found.items() if each}, recipe.agglomerates)
 
 
 def imaging_conditions(
@@ -89,15 +79,16 @@ def train_agglomerate_ann(
 
 def write_training_report(conditions: Sequence[Conditions], training: Training, path: Path) -> None:
     """Write a page with what was measured, synthetic beside real agglomerates, and the training's plots."""
-    from napari_particlesize.report import agglomerates, html
+    from napari_particlesize.methods.agglomerates import report
+    from napari_particlesize.report import html
 
     html.render(
         "agglomerate_training.html",
         path,
         sentence=str(training),
-        plots={title: html.plot(draw, training) for title, draw in agglomerates.TRAINING_PLOTS.items()},
+        plots={title: html.plot(draw, training) for title, draw in report.TRAINING_PLOTS.items()},
         images={
-            f"Image {number}: {each}": html.plot(agglomerates.beside_synthetic, each)
+            f"Image {number}: {each}": html.plot(report.beside_synthetic, each)
             for number, each in enumerate(conditions, 1)
         },
     )

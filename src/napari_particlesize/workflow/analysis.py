@@ -2,11 +2,10 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from importlib import import_module
+from dataclasses import asdict, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -15,39 +14,29 @@ import shapely
 
 from napari_particlesize.core.arrays import Image
 from napari_particlesize.core.calibration import Calibration, length_nm
+from napari_particlesize.core.decisions import Decisions
 from napari_particlesize.core.files import checksum
 from napari_particlesize.core.limits import check_particles
+from napari_particlesize.core.method import Detection, Detector, Frames, StackDetector, View
+from napari_particlesize.core.method_table import additions, detectors
 from napari_particlesize.core.micrograph import Box, Micrograph
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.progress import Progress, silent, span
 from napari_particlesize.core.raster import mean_intensities
 from napari_particlesize.core.recipe import Recipe
-from napari_particlesize.core.result import EdgeModel, Region, Result, pixel_box
+from napari_particlesize.core.result import Result, pixel_box
 from napari_particlesize.io.printed import blank_annotations, read_printed
 from napari_particlesize.io.read import choose_channel, read
 from napari_particlesize.io.scale import resolve
 from napari_particlesize.measure import edges, occlusion
 
-METHODS: dict[str, tuple[str, tuple[str, ...]]] = {
-    "auto": ("napari_particlesize.methods.detector", ("detector",)),
-    "supported": ("napari_particlesize.methods.supported", ("detector",)),
-    "sam-grid": ("napari_particlesize.methods.sam_grid", ("sam_grid", "sam")),
-    "threshold": ("napari_particlesize.methods.threshold", ("threshold",)),
-    "binary-dog": ("napari_particlesize.methods.binary_dog", ("binary_dog",)),
-    "agglomerate": ("napari_particlesize.methods.agglomerates.primaries", ()),
-    "agglomerate-ann": ("napari_particlesize.methods.agglomerates.ann", ("agglomerates",)),
-}
-"""Each method's module, imported on use, and the recipe's sections that its `detect` takes.
-
-A module also has `DETECTION_LIMIT_PX`, and sets `WHOLE_OUTLINES` if its outlines need no refining.
-Such a module may still follow the edge model, with a `refine` of its own.
-"""
-
 _HIDDEN_BY_LETTERING = 0.02
+"""A particle is occluded if more than this share of it lies under a scale bar or lettering."""
 _MADE_OF_LETTERING = 0.7
+"""A detection with this share under lettering is the lettering itself, and gets no row."""
 
-# What `decide_edge_model` detected on a first frame, for `analyze` to take over.
-_probed: WeakKeyDictionary[Micrograph, tuple[Any, Particles]] = WeakKeyDictionary()
+# What `decide` detected on a first frame, for `analyze` to take over.
+_probed: WeakKeyDictionary[Micrograph, tuple[Any, Detection]] = WeakKeyDictionary()
 
 
 def open_image(path: Path, recipe: Recipe) -> Micrograph:
@@ -101,36 +90,47 @@ def identified(result: Result, micrograph: Micrograph | None) -> Result:
     return replace(result, checksum=hashlib.sha256(micrograph.grey().data).hexdigest())
 
 
-def decide_edge_model(
+def settled(recipe: Recipe) -> Decisions:
+    """Return what the recipe and its method settle, whatever the images."""
+    method, decisions = detectors()[recipe.method], Decisions.of(recipe)
+    if isinstance(method, Detector) and not method.follows_edge_model:
+        return replace(decisions, edge_model="none")
+    return decisions
+
+
+def decide(
     micrographs: Iterable[Micrograph],
     recipe: Recipe,
     progress: Progress = silent,
     *,
     spares: Iterable[Micrograph] = (),
-) -> EdgeModel:
-    """Return the recipe's edge model; for `auto`, the one that fits these images together.
+) -> Decisions:
+    """Decide what the recipe leaves on `auto`, from these images together.
 
     If none has particles, the first of `spares` that has some decides. `analyze` reuses the detections
     when it is given the same `Micrograph` objects.
     """
-    if model := _set_edge_model(recipe):
-        return model
+    if (decisions := settled(recipe)).complete:
+        return decisions
 
     def evidence(images: Iterable[Micrograph]) -> Iterator[edges.Evidence]:
-        return filter(None, (_first_evidence(each, recipe, progress) for each in images))
+        return filter(None, (_first_evidence(each, recipe, decisions, progress) for each in images))
 
-    return edges.choose_edge_model(list(evidence(micrographs)) or islice(evidence(spares), 1))
+    model = edges.choose_edge_model(list(evidence(micrographs)) or islice(evidence(spares), 1))
+    return decisions | Decisions(edge_model=model)
 
 
-def _first_evidence(micrograph: Micrograph, recipe: Recipe, progress: Progress) -> edges.Evidence | None:
+def _first_evidence(
+    micrograph: Micrograph, recipe: Recipe, decisions: Decisions, progress: Progress
+) -> edges.Evidence | None:
     """Weigh the edges of the first frame that has particles: a film of their growth starts with none."""
     for frame in range(micrograph.frames):
-        image = picture(micrograph, frame)
-        found = _detect(image, micrograph, recipe, silent if frame else progress)
+        view = _view(micrograph, frame, recipe, decisions)
+        found = _detect(view, micrograph, recipe, silent if frame else progress)
         if frame == 0:
             _probed[micrograph] = (_detection_settings(recipe), found)
-        if len(found):
-            return edges.edge_evidence(image, found)
+        if len(found.particles):
+            return edges.edge_evidence(view.image, found.particles)
         progress(1, "Finding particles")
     return None
 
@@ -144,45 +144,53 @@ def analyze(
     start: Result | None = None,
     progress: Progress = silent,
 ) -> Result:
-    """Find and refine the particles of every frame, or of `frames`.
+    """Find and refine the particles of every frame, or of `frames`; a `StackDetector` always takes all.
 
-    An `auto` edge model is decided on the first frame that has particles. `start` saves describing the
-    image again.
+    What the recipe leaves on `auto` is decided on the first frame that has particles. `start` saves
+    describing the image again.
     """
+    start = start or identified(empty_result(micrograph, recipe, name=name), micrograph)
+    method = detectors()[recipe.method]
+    if isinstance(method, StackDetector):
+        finish = method.finishing(recipe, None)
+        return finish(method.detect(frames_of(micrograph, start), start, recipe, None, progress))
     frames = range(micrograph.frames) if frames is None else frames
-    model = _set_edge_model(recipe)
-    method = _method(recipe)
-    parts, regions = [], []
+    decisions = settled(recipe)
+    parts, regions, notes = [], [], []
     for done, frame in enumerate(frames):
         step = span(progress, done / len(frames), (done + 1) / len(frames))
-        image = picture(micrograph, frame)
-        settings, found = _probed.pop(micrograph, (None, None)) if frame == 0 else (None, None)
-        if found is None or settings != _detection_settings(recipe):
-            found = _detect(image, micrograph, recipe, span(step, 0, 0.85))
-        if model is None and len(found):
-            model = edges.choose_edge_model([edges.edge_evidence(image, found)])
-        refine = getattr(method, "refine", edges.refine)
-        found = refine(image, found, model or "none", progress=span(step, 0.85, 0.92))
-        if recipe.core_shell.enabled:
-            from napari_particlesize.methods.core_shell import with_cores
-
-            found = with_cores(image, found, recipe.core_shell, progress=span(step, 0.92, 1))
-        found = with_facts(image, found, micrograph.annotations, whole=_gives_whole_outlines(recipe))
+        view = _view(micrograph, frame, recipe, decisions)
+        settings, detection = _probed.pop(micrograph, (None, None)) if frame == 0 else (None, None)
+        if detection is None or settings != _detection_settings(recipe):
+            detection = _detect(view, micrograph, recipe, span(step, 0, 0.85))
+        image, found = view.image, detection.particles
+        if decisions.edge_model is None and len(found):
+            decisions |= Decisions(edge_model=edges.choose_edge_model([edges.edge_evidence(image, found)]))
+        found = method.refine(image, found, decisions.edge_model or "none", span(step, 0.85, 0.92))
+        for addition in additions(recipe):
+            found = addition.add_to_frame(image, found, recipe, span(step, 0.92, 1))
+        found = with_facts(image, found, micrograph.annotations, whole=method.decides_occlusion)
         parts.append(found.with_columns(frame=frame))
-        if recipe.method == "supported":
-            regions.append(Region("support", method.support_outline(image, found), frame))
+        regions += [replace(region, frame=frame) for region in detection.regions]
+        notes += detection.notes
     particles = Particles.chain(parts)
     check_particles(name or "The image", len(particles))
     return replace(
-        start or identified(empty_result(micrograph, recipe, name=name), micrograph),
+        start,
         particles=particles,
         next_id=len(particles) + 1,
         regions=tuple(regions),
         analysed_frames=tuple(frames),
-        method=recipe.method,
-        edge_model=model,
-        detection_limit_px=method.DETECTION_LIMIT_PX,
+        method=method.name,
+        method_notes=tuple(dict.fromkeys(notes)),
+        detection_limit_px=method.detection_limit_px,
+        provenance={},
+        **asdict(decisions),
     )
+
+
+def frames_of(micrograph: Micrograph, start: Result) -> Frames:
+    return Frames(partial(picture, micrograph), micrograph.frames, start.calibration)
 
 
 def with_facts(
@@ -212,34 +220,22 @@ def with_facts(
     )
 
 
-def _gives_whole_outlines(recipe: Recipe) -> bool:
-    return getattr(_method(recipe), "WHOLE_OUTLINES", False)
-
-
-def _set_edge_model(recipe: Recipe) -> EdgeModel | None:
-    """Return the edge model, unless the images have to decide it."""
-    if _gives_whole_outlines(recipe) and not hasattr(_method(recipe), "refine"):
-        return "none"
-    return None if recipe.edge_model == "auto" else recipe.edge_model
-
-
-def _method(recipe: Recipe) -> ModuleType:
-    return import_module(METHODS[recipe.method][0])
-
-
-def _sections(recipe: Recipe) -> list[Any]:
-    return [getattr(recipe, section) for section in METHODS[recipe.method][1]]
+def _view(micrograph: Micrograph, frame: int, recipe: Recipe, decisions: Decisions) -> View:
+    calibration = corrected_by(micrograph.calibration, recipe.correction_factor)
+    return View(picture(micrograph, frame), calibration, micrograph.acquisition, decisions)
 
 
 def _detection_settings(recipe: Recipe) -> Any:
-    return recipe.method, _sections(recipe)
+    return recipe.method, detectors()[recipe.method].outline_settings(recipe)
 
 
-def _detect(image: Image, micrograph: Micrograph, recipe: Recipe, progress: Progress) -> Particles:
+def _detect(view: View, micrograph: Micrograph, recipe: Recipe, progress: Progress) -> Detection:
     progress(0, "Finding particles")
-    calibration = corrected_by(micrograph.calibration, recipe.correction_factor)
-    found = _method(recipe).detect(image, *_sections(recipe), calibration=calibration, progress=progress)
-    return found.where(_share_under(micrograph.annotations, found) < _MADE_OF_LETTERING)
+    method = detectors()[recipe.method]
+    assert isinstance(method, Detector)
+    found = method.detect(view, recipe, progress)
+    real = _share_under(micrograph.annotations, found.particles) < _MADE_OF_LETTERING
+    return replace(found, particles=found.particles.where(real))
 
 
 def _share_under(annotations: Sequence[Box], particles: Particles, *, margin: float = 0) -> np.ndarray:

@@ -1,33 +1,26 @@
-"""Finding cores in a result that is open, correcting them, and their section of the report."""
+"""Finding cores in a result that is open, and correcting them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
-import pandas as pd
 import shapely
 
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.micrograph import Micrograph
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.progress import Progress, silent, span
-from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
-from napari_particlesize.core.settings.core_shell import CoreShellSettings
 from napari_particlesize.measure.shells import rehoused
-from napari_particlesize.measure.statistics.samples import Sample
-from napari_particlesize.report.sections import Section
+from napari_particlesize.methods.core_shell.settings import CoreShellSettings
 from napari_particlesize.workflow.analysis import picture
 from napari_particlesize.workflow.document import Edit
-from napari_particlesize.workflow.extensions import Load
-
-_MOST_PLOTTED = 6
 
 
 def search(
     result: Result, micrograph: Micrograph, settings: CoreShellSettings, *, progress: Progress = silent
 ) -> Edit:
     """Find the cores of every frame's particles, whichever way those were outlined."""
-    from napari_particlesize.methods.core_shell import with_cores
+    from napari_particlesize.methods.core_shell.cores import with_cores
 
     particles, parts, first_id = result.particles, [], result.next_id
     if not len(frames := np.unique(particles["frame"])):
@@ -74,22 +67,3 @@ def make_cores(result: Result, ids: Iterable[int]) -> Edit:
         holders.with_columns(interior=np.where(was == "hollow", "hollow", "core")),
     ]
     return Edit(Particles.concat([cores, holders, old.where(replaced)]), Particles.concat(after))
-
-
-def section(samples: Sequence[Sample], load: Load, recipe: Recipe) -> Section | None:
-    from napari_particlesize.report import shells
-
-    populations = {s.name: s.population for s in samples if shells.record(s.population)}
-    if not populations:
-        return None
-    tables = {
-        name: pd.DataFrame(list(shells.facts(population).items()), columns=["Quantity", "Value"])
-        for name, population in populations.items()
-    }
-    plots = {
-        f"{name}: {title}": plot
-        for name in list(populations)[:_MOST_PLOTTED]
-        for title, plot in shells.plots(populations[name]).items()
-    }
-    record = {name: shells.record(population) for name, population in populations.items()}
-    return Section("core_shell", "Cores and shells", [shells.METHOD], tables, plots, record=record)

@@ -1,7 +1,7 @@
 """Corrections. Each is a plain function from a frame to an `Edit`, and moves no other particle."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,9 @@ from shapely import ops
 
 from napari_particlesize.core.arrays import Image, Ints, Labels
 from napari_particlesize.core.calibration import Calibration
+from napari_particlesize.core.decisions import Decisions
 from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.method_table import declared
 from napari_particlesize.core.micrograph import Micrograph
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.progress import Progress, silent
@@ -18,7 +20,7 @@ from napari_particlesize.core.prompt import Point
 from napari_particlesize.core.raster import draw_labels, trace_labels, trace_mask
 from napari_particlesize.core.result import EdgeModel, Result, pixel_box
 from napari_particlesize.measure import edges
-from napari_particlesize.methods.agglomerates.membership import with_parents
+from napari_particlesize.measure.groups import with_parents
 from napari_particlesize.workflow.analysis import corrected_by, picture, with_facts
 from napari_particlesize.workflow.document import Edit
 
@@ -268,11 +270,13 @@ def adopt(result: Result, found: Result) -> Edit:
     again = np.isin(old["frame"], found.analysed_frames)
     by_hand = (old["origin"] != "found") | old["rejected"]
     corrections = old.where(again & by_hand)
-    regions = [r for r in result.regions if r.role != "support" or r.frame not in found.analysed_frames]
+    regions = [r for r in result.regions if r.drawn or r.frame not in found.analysed_frames]
+    earlier = Decisions.of(result) if result.method in ("", found.method) else Decisions()
     changes: dict[str, Any] = {
         "method": found.method,
-        "provenance": {},  # A batch must not take this for its own finished work.
-        "edge_model": found.edge_model or result.edge_model,
+        "provenance": found.provenance,  # It has no digest, so a batch does not take this for its own work.
+        "method_notes": found.method_notes,
+        **asdict(Decisions.of(found) | earlier),
         "detection_limit_px": found.detection_limit_px,
         "analysed_frames": tuple(sorted({*result.analysed_frames, *found.analysed_frames})),
         "regions": (*regions, *found.regions),
@@ -297,11 +301,7 @@ def _rewrite(frame: Frame, before: Particles, after: Particles) -> Edit:
     near = frame.near(after.outlines)
     neighbours = near.where(~np.isin(near.ids, before.ids))
     after = with_facts(frame.image, after, frame.result.annotations, neighbours=neighbours)
-    if frame.result.method == "fibers":
-        from napari_particlesize.methods.fibers.stack import remeasured
-
-        after = remeasured(frame.image, after, frame.result)
-    return Edit(before, after)
+    return Edit(before, declared(frame.result.method).after_edit(frame.image, after, frame.result))
 
 
 def _repainted(outline: Any, x: Ints, y: Ints, on: np.ndarray) -> Any:

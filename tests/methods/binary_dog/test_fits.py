@@ -8,9 +8,10 @@ from napari_particlesize.core.errors import Cancelled, ParticleSizeError
 from napari_particlesize.core.micrograph import Micrograph
 from napari_particlesize.core.raster import trace_labels
 from napari_particlesize.core.recipe import Recipe
-from napari_particlesize.core.settings.binary_dog import BinaryDogSettings
 from napari_particlesize.measure.scores import circles, f1, match_centres, outline_f1
-from napari_particlesize.methods.binary_dog import binary_dog, detect, pages
+from napari_particlesize.methods.binary_dog import pages
+from napari_particlesize.methods.binary_dog.find import binary_dog, detect
+from napari_particlesize.methods.binary_dog.settings import BinaryDogSettings
 from napari_particlesize.simulate.particles import Scene, simulate
 from napari_particlesize.workflow.analysis import analyze
 

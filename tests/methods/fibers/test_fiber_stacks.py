@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from napari_particlesize.core.errors import Cancelled
-from napari_particlesize.core.settings.fibers import FiberSettings
+from napari_particlesize.methods.fibers.settings import FiberSettings
 from napari_particlesize.methods.fibers.stack import Stack, find_fibers
 from napari_particlesize.methods.filters import median_3x3
 from napari_particlesize.simulate.fibers_bands import Bands, simulate_bands

@@ -8,9 +8,10 @@ from skimage import measure
 
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.recipe import validated
-from napari_particlesize.core.settings.shapes import ShapeSettings
 from napari_particlesize.methods.contours import as_polygons, corners_of
-from napari_particlesize.methods.shapes import classify, features
+from napari_particlesize.methods.shapes import features
+from napari_particlesize.methods.shapes.classes import classify
+from napari_particlesize.methods.shapes.settings import ShapeSettings
 
 FOURIER = ShapeSettings(descriptors="fourier")
 

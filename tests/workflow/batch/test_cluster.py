@@ -8,7 +8,7 @@ from distributed import KilledWorker, LocalCluster
 
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.recipe import Recipe
-from napari_particlesize.workflow import cluster as cluster_module
+from napari_particlesize.workflow.batch import cluster as cluster_module
 from napari_particlesize.workflow.batch import run_batch
 
 RECIPE = Recipe(method="threshold", pixel_size="0.5 nm")

@@ -35,6 +35,15 @@ def choices_of(field: FieldInfo) -> list[str]:
     return [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
 
 
+def typed_fields(model: type[Settings]) -> dict[str, FieldInfo]:
+    """Return the fields that a user can type. What a dock has learnt or drawn is only kept in a recipe."""
+
+    def is_nested(kind: Any) -> bool:
+        return (isinstance(kind, type) and issubclass(kind, Settings)) or any(map(is_nested, get_args(kind)))
+
+    return {name: field for name, field in model.model_fields.items() if not is_nested(field.annotation)}
+
+
 def _checked_by(parse: Callable[[str], Any]) -> AfterValidator:
     def check(text: str) -> str:
         try:

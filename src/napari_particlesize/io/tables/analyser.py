@@ -22,7 +22,6 @@ from napari_particlesize.io.tables.values import (
     spelt_alike,
 )
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 # Headings are compared in lower case, without spaces and punctuation. The first that is present counts.
 _HEADINGS = {
     "length_um": "contourlength lc length fiberlength fibrelength l",

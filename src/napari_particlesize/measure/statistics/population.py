@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,9 @@ import shapely
 
 from napari_particlesize.core.arrays import Floats, Ints, Mask, Outlines
 from napari_particlesize.core.errors import ParticleSizeError
-from napari_particlesize.core.particles import Particles
+from napari_particlesize.core.particles import GROUP, Particles
 from napari_particlesize.core.raster import draw_labels
-from napari_particlesize.core.result import Result
+from napari_particlesize.core.result import Result, pixel_box
 from napari_particlesize.core.settings.filters import Filters
 from napari_particlesize.core.settings.statistics import Solid, StatisticsSettings, Weighting
 from napari_particlesize.measure.descriptors import column_key, split_unit
@@ -33,7 +34,7 @@ class UnknownColumn(ParticleSizeError):
 
 @dataclass(frozen=True, eq=False)
 class MeasuredImage:
-    """What statistics need of one image. `result` keeps only agglomerates, so that thousands fit in memory.
+    """What statistics need of one image. `result` keeps only groups, so that thousands fit in memory.
 
     `present` marks the rows that pass the filters, hidden or not. `areas` holds the area in which
     particles were looked for, in px², for each of `frames`; `carrier_areas` is the part on a support.
@@ -55,8 +56,7 @@ class MeasuredImage:
 
     @property
     def has_picture(self) -> bool:
-        """An analyser's table has none, and so no area, pixel size or border."""
-        return self.result.shape != (1, 1)
+        return self.result.has_picture
 
     @property
     def detection_limit(self) -> float:
@@ -65,31 +65,28 @@ class MeasuredImage:
 
 def measure_image(result: Result, filters: Filters, *, table: pd.DataFrame | None = None) -> MeasuredImage:
     """Measure an image for pooling. Pass `table` if `measure(result, filters)` is already at hand."""
-    agglomerates = result.particles.where(result.particles["role"] == "agglomerate")
+    groups = result.particles.where(result.particles["role"] == GROUP)
     table = measure(result, filters) if table is None else table
-    # Primaries that have only a size cover what their agglomerate does.
-    unresolved = result.particles.where(
-        result.particles.in_labels & (result.particles["role"] == "agglomerate")
-    )
+    # Particles that have only a size cover what their group does.
+    unresolved = result.particles.where(result.particles.in_labels & (result.particles["role"] == GROUP))
     result = result.measured()
     particles = result.particles
     frames = np.union1d(result.analysed_frames, particles["frame"]).astype(np.int64)
     imaged = result.imaged_area()
-    supports = {region.frame: region.outline for region in result.regions if region.role == "support"}
+    supports, others = result.found_regions("support"), result.found_regions("not_specimen")
+    seen = {frame: imaged - others[frame] if frame in others else imaged for frame in frames}
     present = status(result, table, filters.model_copy(update={"include_occluded": True})) == "ok"
     covering = particles.where(present | (table["status"] == "border").to_numpy())
     by_frame = Particles.concat([covering, unresolved]).table.groupby("frame")["outline"]
     covered = sum(_covered(outlines.to_numpy(), result.imaged_shape) for _, outlines in by_frame)
     return MeasuredImage(
-        result=replace(result, particles=agglomerates if len(agglomerates) else _NO_PARTICLES, regions=()),
+        result=replace(result, particles=groups if len(groups) else _NO_PARTICLES, regions=()),
         table=table,
         border_weights=np.ones(len(table)) if filters.include_border else border_weights(result),
         present=present,
         frames=frames,
-        areas=np.full(len(frames), imaged.area),
-        carrier_areas=np.array(
-            [(imaged & supports[f]).area if f in supports else imaged.area for f in frames]
-        ),
+        areas=shapely.area(list(seen.values())),
+        carrier_areas=np.array([(seen[f] & supports[f] if f in supports else seen[f]).area for f in frames]),
         covered_px=float(covered),
     )
 
@@ -109,7 +106,7 @@ def border_weights(result: Result) -> Floats:
     """Miles-Lantuéjoul weights: one over the share of positions at which a particle clears the border."""
     particles, (rows, columns) = result.particles, result.imaged_shape
     left, top, right, bottom = shapely.bounds(particles.outlines).T
-    if any(region.role != "support" for region in result.regions):
+    if any(region.drawn for region in result.regions):
         # A region counts particles by their centres, so only its part near the border loses any.
         x, y, region = particles["x_px"] - 0.5, particles["y_px"] - 0.5, result.region_of_interest()
         clear = shapely.box(x - left, y - top, columns + x - right, rows + y - bottom)
@@ -117,7 +114,20 @@ def border_weights(result: Result) -> Floats:
         chance = fits / (region.area or np.nan)
     else:
         chance = (1 - (right - left) / columns).clip(0) * (1 - (bottom - top) / rows).clip(0)
+    radii = np.fmax(right - left, bottom - top) / 2
+    for frame, other in result.found_regions("not_specimen").items():
+        here = (particles["frame"] == frame) & np.isfinite(radii)
+        chance[here] *= _chance_of_clearing(other, radii[here], pixel_box((0, 0, columns, rows)))
     return 1 / np.nan_to_num(chance, nan=1.0).clip(1 / _MOST_WEIGHT, 1)
+
+
+def _chance_of_clearing(obstacle: Any, radii: Floats, frame: Any) -> Floats:
+    """Return how often a disc that clears the frame's border also clears an obstacle, relative to a point."""
+    steps = np.linspace(0, radii.max(initial=0), 9)
+    room = shapely.buffer(frame, -steps)
+    free = shapely.area(shapely.difference(room, shapely.buffer(obstacle.simplify(1), steps)))
+    shares = free / shapely.area(room).clip(1e-9)
+    return np.interp(radii, steps, shares / (shares[0] or 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,7 +177,7 @@ class Population:
         """Return the table's column for a name with or without its unit, such as `ecd` or `Area`."""
         stem = column_key(name)
         suffixes = (f"_{self.unit}", f"_{self.unit}2", "", "_deg", "_px", "_um")
-        # Only fibres have lengths in µm; a recipe that names one still serves other images.
+        # Only centre lines have lengths in µm; a recipe that names one still serves other images.
         for column in (*(stem + suffix for suffix in suffixes), f"{stem.removesuffix('_um')}_{self.unit}"):
             if column in self._numeric:
                 return column

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from napari_particlesize.core.method_table import declared
 from napari_particlesize.core.settings.statistics import StatisticsSettings
 from napari_particlesize.measure.descriptors import column_label, split_unit
 from napari_particlesize.measure.statistics import catalysts, verdicts
@@ -242,15 +243,19 @@ def _catalyst(d32: Estimate, metal: catalysts.Metal) -> dict[str, Estimate]:
     }
 
 
+def _has_centre_lines(population: Population) -> bool:
+    return any(declared(image.result.method).along_centre_lines for image in population.images)
+
+
 def _is_pulp(population: Population) -> bool:
-    """Tell whether these are fibres under a light microscope, which nobody screens as a nanomaterial."""
+    """Tell whether these are threads under a light microscope, which nobody screens as a nanomaterial."""
     coarse = all(image.scale >= verdicts.NANO_RANGE_NM[1] for image in population.images)
-    return coarse and "length_um" in population.table
+    return coarse and _has_centre_lines(population)
 
 
 def _nano_fraction(population: Population) -> Estimate:
-    # Jaws around a bent fibre span its bend.
-    widths = population.values("width" if "length_um" in population.table else "feret_min")
+    # Jaws around a bent thread span its bend.
+    widths = population.values("width" if _has_centre_lines(population) else "feret_min")
     widths = np.where(np.isnan(widths), population.values("ecd"), widths)  # A caliper line has only that.
     found = population.distribution_of(widths, population.ok)
     low, high = verdicts.NANO_RANGE_NM

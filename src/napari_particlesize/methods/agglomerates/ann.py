@@ -15,20 +15,18 @@ from napari_particlesize.core.arrays import Floats, Image
 from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.progress import Progress, silent
-from napari_particlesize.core.settings.agglomerates import AgglomerateSettings
+from napari_particlesize.methods.agglomerates import perceptrons
 from napari_particlesize.methods.agglomerates.features import INNER_RADIUS, describe, network_inputs
+from napari_particlesize.methods.agglomerates.perceptrons import Perceptron
 from napari_particlesize.methods.agglomerates.rows import Primaries, each_agglomerate
-from napari_particlesize.methods.agglomerates.silhouettes import SMALLEST_RADIUS_PX, Silhouette
-from napari_particlesize.models import perceptrons
-from napari_particlesize.models.perceptrons import Perceptron
+from napari_particlesize.methods.agglomerates.settings import AgglomerateSettings
+from napari_particlesize.methods.agglomerates.silhouettes import Silhouette
 
-DETECTION_LIMIT_PX = 2 * SMALLEST_RADIUS_PX
-WHOLE_OUTLINES = True
 MOST_PRIMARIES = 5
 SIZES = ((13, 39, 6), (13, 11, 1), (13, 124, 2), (13, 104, 3), (13, 29, 4), (13, 19, 5))
 """Inputs, hidden neurons and outputs of the number network, and of the area networks for 1 to 5."""
 _LARGEST_AREA = 1.3 * np.pi * MOST_PRIMARIES  # In squared inner radii, with room for deformation.
-SHIPPED = Path(perceptrons.__file__).with_name("weights") / "agglomerate_ann.safetensors"
+SHIPPED = Path(__file__).parents[2] / "models/weights/agglomerate_ann.safetensors"
 
 
 def detect(

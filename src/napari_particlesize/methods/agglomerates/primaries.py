@@ -14,12 +14,10 @@ from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.methods.agglomerates.explanation import explain
 from napari_particlesize.methods.agglomerates.proposals import LIKELY, propose
 from napari_particlesize.methods.agglomerates.rows import Primaries, each_agglomerate
-from napari_particlesize.methods.agglomerates.silhouettes import SMALLEST_RADIUS_PX, Silhouette
+from napari_particlesize.methods.agglomerates.silhouettes import Silhouette
 from napari_particlesize.methods.agglomerates.transmission import waves_of
 from napari_particlesize.simulate.agglomerates.projection import outlines
 
-DETECTION_LIMIT_PX = 2 * SMALLEST_RADIUS_PX
-WHOLE_OUTLINES = True
 _MEASURABLE_SCORE = 0.4
 _CERTAIN_SCORE = 0.6
 _LARGEST_ERROR = 0.05  # The standard error of a fitted radius that still counts as measured.

@@ -8,7 +8,7 @@ import shapely
 
 from napari_particlesize.core.arrays import Image, Outlines
 from napari_particlesize.core.calibration import Calibration
-from napari_particlesize.core.particles import Particles
+from napari_particlesize.core.particles import GROUP, Particles
 from napari_particlesize.core.progress import Progress, span
 from napari_particlesize.methods.agglomerates.silhouettes import Silhouette, find_silhouettes
 from napari_particlesize.methods.filters import resized
@@ -56,7 +56,7 @@ def each_agglomerate(
     # A primary with no outline has its agglomerate's position.
     placed = np.where(shapely.is_empty(shapes), shapes[columns["parent"] - 1], shapes)
     x, y = shapely.get_coordinates(shapely.centroid(placed)).T
-    roles = np.repeat(["particle", "agglomerate"], [sum(counts), len(parts)])
+    roles = np.repeat(["particle", GROUP], [sum(counts), len(parts)])
     return Particles.from_outlines(shapes, x_px=x, y_px=y, role=roles, **columns)
 
 

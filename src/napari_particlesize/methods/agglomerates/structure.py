@@ -8,9 +8,9 @@ import shapely
 from scipy.special import stdtrit
 
 from napari_particlesize.core.arrays import Floats, Mask
-from napari_particlesize.core.settings.agglomerates import AgglomerateSettings
 from napari_particlesize.measure.descriptors import diameters, ellipses, length_unit, to_scale
 from napari_particlesize.measure.statistics.population import MeasuredImage, Population
+from napari_particlesize.methods.agglomerates.settings import AgglomerateSettings
 
 FEWEST_PRIMARIES = 3
 """Smaller agglomerates have no structure, and stay out of the fractal fit."""

@@ -7,10 +7,10 @@ import numpy as np
 import shapely
 
 from napari_particlesize.core.arrays import Floats, Outlines, Points
-from napari_particlesize.core.settings.shapes import ShapeSettings
 from napari_particlesize.methods.binary_dog.silhouette import widths_of
 from napari_particlesize.methods.contours import as_polygons
-from napari_particlesize.methods.shapes import classify
+from napari_particlesize.methods.shapes.classes import classify
+from napari_particlesize.methods.shapes.settings import ShapeSettings
 
 _MOST_EXAMPLES = 300
 _CORNERS = {"disc": 64, "hexagon": 6, "cube": 4, "triangle": 3}

@@ -7,10 +7,10 @@ from napari_particlesize.core.arrays import Floats, Image, Outlines
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.core.raster import largest_part
-from napari_particlesize.core.settings.core_shell import CoreShellSettings
 from napari_particlesize.measure.shells import rehoused
 from napari_particlesize.methods.core_shell.boundary import core_trials, shell_trials, shifts
 from napari_particlesize.methods.core_shell.interior import Interior
+from napari_particlesize.methods.core_shell.settings import CoreShellSettings
 from napari_particlesize.methods.core_shell.surroundings import Field, outer_shell
 
 _DEFAULTS = CoreShellSettings()

@@ -16,9 +16,6 @@ from napari_particlesize.methods.detector.scan import MESSAGE, scan
 from napari_particlesize.methods.detector.strays import doubt_specks, is_illumination, panels
 from napari_particlesize.models.detector import Model, load
 
-DETECTION_LIMIT_PX = 5.0
-"""The smallest equivalent diameter that is found reliably."""
-
 
 def detect(
     image: Image,

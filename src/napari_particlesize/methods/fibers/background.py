@@ -9,10 +9,10 @@ from scipy import ndimage
 
 from napari_particlesize.core.arrays import Image
 from napari_particlesize.core.progress import Progress, silent
-from napari_particlesize.core.settings.fibers import FiberSettings
+from napari_particlesize.methods.fibers import Fibers
+from napari_particlesize.methods.fibers.settings import FiberSettings
 from napari_particlesize.methods.filters import dilated, median_3x3, resized
 
-FEWEST_FRAMES = 3
 MOST_FRAMES = 49
 """The median of this many frames has 18% of one frame's noise; more would only cost memory."""
 
@@ -47,7 +47,7 @@ def survey(
 ) -> Lighting:
     """Read every frame once, and some twice, holding only a fixed number of them."""
     shape = read(0).shape
-    use_median = frames >= {"auto": FEWEST_FRAMES, "median": 2, "frame": np.inf}[settings.background]
+    use_median = frames >= {"auto": Fibers.fewest_frames, "median": 2, "frame": np.inf}[settings.background]
     room = int(np.clip(_MOST_BYTES / (4 * np.prod(shape)), 5, MOST_FRAMES)) if use_median else 5
     chosen = np.linspace(0, frames - 1, min(frames, room)).round().astype(int)
     held = np.empty((len(chosen), *shape), np.float32)

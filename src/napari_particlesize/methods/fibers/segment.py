@@ -6,9 +6,9 @@ import numpy as np
 from scipy import ndimage
 
 from napari_particlesize.core.arrays import Image
-from napari_particlesize.core.settings.fibers import FiberSettings
 from napari_particlesize.methods.fibers.background import Lighting, spread
 from napari_particlesize.methods.fibers.pixels import Pixels
+from napari_particlesize.methods.fibers.settings import FiberSettings
 from napari_particlesize.methods.filters import median_3x3
 
 FEWEST_PIXELS = 6

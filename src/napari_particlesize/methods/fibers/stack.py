@@ -1,7 +1,8 @@
 """Finding and measuring the fibres of a stack, a few frames at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,13 @@ import shapely
 
 from napari_particlesize.core.arrays import Image
 from napari_particlesize.core.calibration import Calibration
+from napari_particlesize.core.limits import check_particles
+from napari_particlesize.core.method import Frames
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.progress import Progress, silent, span
 from napari_particlesize.core.raster import covered_pixels
-from napari_particlesize.core.result import Result
-from napari_particlesize.core.settings.fibers import FiberSettings
+from napari_particlesize.core.result import Result, pixel_box
+from napari_particlesize.methods.fibers import Fibers
 from napari_particlesize.methods.fibers.background import Lighting, survey
 from napari_particlesize.methods.fibers.centre_line import positions_along
 from napari_particlesize.methods.fibers.classes import NO_CLASS
@@ -26,32 +29,51 @@ from napari_particlesize.methods.fibers.objects import (
 )
 from napari_particlesize.methods.fibers.pixels import Pixels
 from napari_particlesize.methods.fibers.segment import DensityMap, density_map, segment
+from napari_particlesize.methods.fibers.settings import FiberSettings
 
-DETECTION_LIMIT_PX = 3.0
+_STILL = "Nothing moves between the frames. If they show a still specimen, set the background to frame."
+_DETECTION_LIMIT_PX = 3.0
+_CUT_BY_LETTERING_PX = 1.5
 _BATCH_PIXELS = 100_000
 _BATCH_FRAMES = 32
 _CLEARLY_ROUND = 0.35
+"""The median roundness of the profiles, beyond its sampling error, above which the fibres are round."""
+
+
+class Survey(NamedTuple):
+    """What the files of a stack share. It is `empty` if no frame holds an object."""
+
+    lighting: Lighting
+    cross_section: str
+    empty: bool
 
 
 class Stack:
-    """Frames of one size that share their lighting. `read` returns one by its index.
-
-    Once `frames` has started, `cross_section` is the one in use.
-    """
+    """Frames that share their lighting. Once `frames` has started, `cross_section` is the one in use."""
 
     def __init__(
         self,
-        read: Callable[[int], Image],
-        count: int,
+        frames: Frames,
         settings: FiberSettings,
-        calibration: Calibration | None = None,
+        known: Survey | None = None,
         *,
         progress: Progress = silent,
     ) -> None:
-        self._read, self._count, self._settings = read, count, settings
-        self._stretch = _stretch(calibration)
-        self.lighting = survey(read, count, settings, progress=progress)
-        self.cross_section = settings.cross_section
+        self._read, self._count, self._settings = frames.read, frames.total, settings
+        self._stretch = _stretch(frames.calibration)
+        self.lighting = (
+            known.lighting if known else survey(frames.read, frames.total, settings, progress=progress)
+        )
+        self.cross_section = known.cross_section if known else settings.cross_section
+
+    def surveyed(self) -> Survey:
+        """Measure the first objects, which decide the cross-section for all the files."""
+        empty = True
+        for found in self.frames():
+            empty &= not len(found)
+            if not empty and self.cross_section != "auto":
+                break
+        return Survey(self.lighting, self.record["cross_section"], empty)
 
     @property
     def record(self) -> dict[str, str]:
@@ -98,25 +120,35 @@ class Stack:
             yield Particles(table.iloc[rows].set_axis(pd.Index(np.arange(1, len(rows) + 1), name="id")))
 
 
-def find_fibers(
-    frames: Any,
-    settings: FiberSettings = FiberSettings(),  # noqa: B008
-    *,
-    calibration: Calibration | None = None,
-    progress: Progress = silent,
-) -> Particles:
+def find_fibers(frames: Any, settings: FiberSettings = FiberSettings()) -> Particles:  # noqa: B008
     """Find the objects of grey frames, given as any array of (frame, y, x); lengths are in pixels."""
-
-    def read(index: int) -> Image:
-        return np.asarray(frames[index], np.float32)
-
-    stack = Stack(read, len(frames), settings, calibration, progress=span(progress, 0, 0.25))
-    return stacked(stack.frames(progress=span(progress, 0.25, 1)))
+    stack = Frames(lambda index: np.asarray(frames[index], np.float32), len(frames), None)
+    return detect(stack, Result("The stack", frames[0].shape, len(frames)), settings, None, silent).particles
 
 
-def stacked(frames: Iterable[Particles]) -> Particles:
-    """Join the objects of successive frames."""
-    return Particles.chain(found.with_columns(frame=index) for index, found in enumerate(frames))
+def detect(
+    frames: Frames, start: Result, settings: FiberSettings, known: Survey | None, progress: Progress
+) -> Result:
+    """Return `start` with the objects of all its frames."""
+    surveying = 0 if known else 0.25
+    stack = Stack(frames, settings, known, progress=span(progress, 0, surveying))
+    found = stack.frames(progress=span(progress, surveying, 1))
+    particles = Particles.chain(each.with_columns(frame=index) for index, each in enumerate(found))
+    check_particles(start.name, len(particles))
+    printed = shapely.union_all([pixel_box(box) for box in start.annotations])
+    cut = shapely.dwithin(particles.outlines, printed, _CUT_BY_LETTERING_PX)
+    still = (known.empty if known else not len(particles)) and stack.lighting.median is not None
+    return replace(
+        start,
+        particles=particles.with_columns(border=particles["border"] | cut),
+        next_id=len(particles) + 1,
+        analysed_frames=tuple(range(start.frames)),
+        method=Fibers.name,
+        edge_model=None,
+        detection_limit_px=_DETECTION_LIMIT_PX,
+        method_notes=(_STILL,) if still else (),
+        provenance=stack.record,
+    )
 
 
 def remeasured(frame: Image, particles: Particles, result: Result) -> Particles:

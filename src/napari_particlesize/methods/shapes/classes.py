@@ -11,10 +11,10 @@ import shapely
 from napari_particlesize.core.arrays import Floats, Ints, Mask, Outlines, Points
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.progress import Progress, silent, span
-from napari_particlesize.core.settings.shapes import ShapeSettings
 from napari_particlesize.methods.contours import corners_of, matched, resampled
 from napari_particlesize.methods.shapes import features
 from napari_particlesize.methods.shapes.mixture import soft_classes
+from napari_particlesize.methods.shapes.settings import ShapeSettings
 
 _DEFAULTS = ShapeSettings()
 _BATCH = 1000

@@ -11,7 +11,7 @@ import numpy as np
 
 from napari_particlesize.core.arrays import Floats, Mask
 from napari_particlesize.core.progress import Progress, silent
-from napari_particlesize.core.settings.shapes import MOST_CLASSES
+from napari_particlesize.methods.shapes.settings import MOST_CLASSES
 
 _STRAY_SHARE = 0.02
 _STRAY_SPAN = 25.0

@@ -6,7 +6,7 @@ from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
 from napari_particlesize.measure.statistics.samples import sample_name
 from napari_particlesize.workflow.analysis import corrected_by, open_image
-from napari_particlesize.workflow.batch.jobs import Job
+from napari_particlesize.workflow.batch.inputs import Job
 
 CHANGED = "{} has changed since it was corrected; the corrected outlines were kept."
 
@@ -23,7 +23,9 @@ def updated(saved: Result, job: Job, recipe: Recipe, digest: str) -> Result:
 
 def _rescaled(saved: Result, job: Job, recipe: Recipe, digest: str) -> Result:
     """Give corrected outlines the run's pixel size, unless the user gave the image one of its own."""
-    if saved.calibration and saved.provenance.get("calibration") != str(saved.calibration):
+    if not saved.has_picture or (
+        saved.calibration and saved.provenance.get("calibration") != str(saved.calibration)
+    ):
         return saved
     micrograph = open_image(job.path, recipe.model_copy(update={"channel": saved.channel or None}))
     if (calibration := corrected_by(micrograph.calibration, recipe.correction_factor)) is None:

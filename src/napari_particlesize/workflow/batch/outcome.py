@@ -1,25 +1,33 @@
-"""What every kind of batch starts and ends with."""
+"""What a batch starts and ends with."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from napari_particlesize.core.errors import NoModel, WrongCall, is_disk_full
+from napari_particlesize.core.errors import Cancelled, NoModel, ParticleSizeError, WrongCall, is_disk_full
 from napari_particlesize.core.files import PARTIAL
 from napari_particlesize.core.progress import Progress, span
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.io.read import Refused
+from napari_particlesize.measure.statistics.population import UnknownColumn
 from napari_particlesize.measure.statistics.samples import Sample
-from napari_particlesize.workflow.batch.jobs import Job, find_jobs
+from napari_particlesize.workflow.batch.digest import renew_digests
+from napari_particlesize.workflow.batch.inputs import Job, find_jobs
 from napari_particlesize.workflow.folder import Entry, is_result_folder, read_entries, write_summary
 from napari_particlesize.workflow.folder.entries import naming
+
+
+class SchedulerLost(ParticleSizeError):
+    def __str__(self) -> str:
+        return "The Dask scheduler was lost: run the same command again to resume."
 
 
 @dataclass
 class Outcome:
     """What became of each image, by name. `failures` and `notes` are sentences that name their file.
 
-    `recipe` is the one that was saved, with its edge model decided.
+    `recipe` is the one that was saved, with its `Decisions` made.
     """
 
     recipe: Recipe
@@ -29,14 +37,18 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
 
-    def fail(self, job: Job, error: Exception) -> None:
-        """Note why an image has no result. What would fail the others too stops the run."""
-        if is_disk_full(error) or isinstance(error, NoModel):
-            raise error
-        if isinstance(error, Refused) and error.kind != "unreadable" and not job.named:
-            self.notes.append(f"Passed over: {naming(job.name, error)}")
-        else:
-            self.failures.append(naming(job.name, error))
+    @contextmanager
+    def recording(self, job: Job) -> Iterator[None]:
+        """Note why an image has no result, and go on. What would fail the others too stops the run."""
+        try:
+            yield
+        except Exception as error:
+            if is_disk_full(error) or isinstance(error, Cancelled | NoModel | SchedulerLost | UnknownColumn):
+                raise
+            if isinstance(error, Refused) and error.kind != "unreadable" and not job.named:
+                self.notes.append(f"Passed over: {naming(job.name, error)}")
+            else:
+                self.failures.append(naming(job.name, error))
 
 
 def begin(
@@ -47,6 +59,8 @@ def begin(
         raise WrongCall(f"{out} is a file: name a folder for the results.")
     paths = [Path(inputs)] if isinstance(inputs, str | Path) else [Path(path) for path in inputs]
     entries = read_entries(out, recipe.filters, progress=span(progress, 0, 0.5))
+    if renew_digests(out, entries):
+        entries = read_entries(out, recipe.filters)
     jobs = find_jobs(paths, out, entries, span(progress, 0.5, 1))
     for leftover in [*out.glob(f"{PARTIAL}*"), *out.glob(f"images/**/{PARTIAL}*")]:
         leftover.unlink(missing_ok=True)

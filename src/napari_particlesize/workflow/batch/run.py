@@ -2,27 +2,33 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, nullcontext
-from dataclasses import replace
+from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from napari_particlesize.core.errors import ParticleSizeError, explained
+from napari_particlesize.core.decisions import Decisions
+from napari_particlesize.core.errors import explained
+from napari_particlesize.core.method import StackDetector
+from napari_particlesize.core.method_table import detectors
 from napari_particlesize.core.progress import Progress, silent, span
 from napari_particlesize.core.recipe import Recipe, write_recipe
-from napari_particlesize.core.result import EdgeModel
+from napari_particlesize.core.result import Result
+from napari_particlesize.io.tables import TableOptions
 from napari_particlesize.measure.statistics.population import pool
 from napari_particlesize.report.methods_text import versions
-from napari_particlesize.workflow.analysis import decide_edge_model
-from napari_particlesize.workflow.batch.jobs import Job, settings_digest
+from napari_particlesize.workflow.analysis import settled
+from napari_particlesize.workflow.batch.digest import settings_digest
+from napari_particlesize.workflow.batch.inputs import Job
 from napari_particlesize.workflow.batch.kept import CHANGED, updated
 from napari_particlesize.workflow.batch.outcome import Outcome, begin, conclude
-from napari_particlesize.workflow.batch.steps import Finished, Here, Task
+from napari_particlesize.workflow.batch.stacks import find_stacks, stack_digest, survey
+from napari_particlesize.workflow.batch.steps import Engine, Finished, Here, Task, recorded
 from napari_particlesize.workflow.batch.trail import Trail, leaving_trail
 from napari_particlesize.workflow.folder import RECIPE, Entry, image_folder
-from napari_particlesize.workflow.folder.images import write
+from napari_particlesize.workflow.folder.images import prepare, write
 from napari_particlesize.workflow.store import OUTLINES, read_result, write_outlines
 
 _KILLED = "{}: the last run was killed while on this image, which may need more memory than there is."
@@ -36,6 +42,7 @@ def run_batch(
     recipe: Recipe,
     *,
     scheduler: str | None = None,
+    options: TableOptions | None = None,
     progress: Progress = silent,
 ) -> Outcome:
     """Analyse files and folders into the result folder `out`, going on past any file that fails.
@@ -43,121 +50,170 @@ def run_batch(
     An image is analysed again only if its file or the settings for its outlines have changed, and never
     once the user has corrected it. After `Cancelled`, or a kill, the same call resumes.
     """
-    out, digest = Path(out), settings_digest(recipe)
+    out, method = Path(out), detectors()[recipe.method]
     entries, jobs = begin(inputs, out, recipe, span(progress, 0, 0.01))
-    provenance = {
-        "settings": digest,
-        "edge_model": recipe.edge_model,
-        "version": versions()["napari-particlesize"],
-    }
     with leaving_trail(out) as trail, _engine(scheduler, trail) as engine:
-        model = _decided(entries, digest) if recipe.edge_model == "auto" else decide_edge_model([], recipe)
-        # The probe's detections are used again, so it is that share of the work.
-        probed = 0.01 if model else 0.01 + 0.7 * min(1, 4 / len(jobs))
-        paths = [job.path for job in jobs if job.path not in trail.suspects] or [job.path for job in jobs]
-        model = model or engine.edge_model(paths, recipe, span(progress, 0.01, probed))
-        outcome = Outcome(recipe.model_copy(update={"edge_model": model}))
-        due = [job for job in jobs if _is_due(job, out, digest, outcome)]
-        last = [job for job in due if job.path in trail.suspects]
-        first = [job for job in due if job.path not in trail.suspects]
-        until = probed + (0.93 - probed) * len(first) / max(len(due), 1)
-        _analyse(first, engine, provenance, out, outcome, span(progress, probed, until))
-        if last:  # The others get their report before such an image is tried again.
+        run, step = _Run(out, recipe, engine), span(progress, 0.01, 0.93)
+        if isinstance(method, StackDetector):
+            run.stacks(method, jobs, options, step)
+        else:
+            run.images(entries, jobs, trail.suspects, step)
+    return conclude(run.outcome, out, span(progress, 0.93, 1))
+
+
+class _Run:
+    """Analyses the images that are due, and brings the records of the others up to date."""
+
+    def __init__(self, out: Path, recipe: Recipe, engine: Engine) -> None:
+        self.outcome = Outcome(recipe)
+        self._out, self._engine, self._digest = out, engine, settings_digest(recipe)
+        self._finish: Callable[[Result], Result] | None = None
+        self._provenance = {
+            "settings": self._digest,
+            **{field.name: getattr(recipe, field.name) for field in fields(Decisions)},
+            "version": versions()["napari-particlesize"],
+        }
+
+    def images(
+        self, entries: Sequence[Entry], jobs: Sequence[Job], suspects: set[Path], progress: Progress
+    ) -> None:
+        """Analyse each image alone. The `suspects` of a killed run come last."""
+        outcome, recipe, probed = self.outcome, self.outcome.recipe, 0.0
+        if not (decisions := settled(recipe) | _decided_before(entries, self._digest)).complete:
+            probed = 0.75 * min(1, 4 / len(jobs))  # The probe's detections are used again.
+            paths = [job.path for job in jobs if job.path not in suspects] or [job.path for job in jobs]
+            decisions = self._engine.decide(paths, decisions.into(recipe), span(progress, 0, probed))
+        outcome.recipe = decisions.into(recipe)
+        due = {job: self._task(job) for job in jobs if self._is_due(job)}
+        first = {job: task for job, task in due.items() if job.path not in suspects}
+        until = probed + (1 - probed) * len(first) / max(len(due), 1)
+        self._analyse(first, span(progress, probed, until))
+        # The others get their report before such an image is tried again.
+        if last := {job: task for job, task in due.items() if job.path in suspects}:
             killed = [_KILLED.format(job.name) for job in last]
-            conclude(replace(outcome, failures=outcome.failures + killed), out, span(progress, until, until))
+            conclude(
+                replace(outcome, failures=outcome.failures + killed), self._out, span(progress, until, until)
+            )
             _log.warning("%s The other images are done; trying again.", " ".join(killed))
-            _analyse(last, engine, provenance, out, outcome, span(progress, until, 0.93))
-    return conclude(outcome, out, span(progress, 0.93, 1))
+            self._analyse(last, span(progress, until, 1))
+
+    def stacks(
+        self, method: StackDetector, jobs: Sequence[Job], options: TableOptions | None, progress: Progress
+    ) -> None:
+        """Survey each stack that has files due, and then analyse those like any other images."""
+        outcome, self._finish = self.outcome, method.finishing(self.outcome.recipe, self._out)
+        tables = [job for job in jobs if job.path.suffix.lower() in method.table_suffixes]
+        for job in tables:
+            if self._is_due(job, stale=True):  # No digest covers `options`, and reading is quick.
+                with outcome.recording(job):
+                    table = recorded(method.read_table(job.path, options), self._task(job))
+                    self._save(job, partial(prepare, table, None, outcome.recipe.filters))
+        stacks = find_stacks(
+            [job for job in jobs if job not in tables], method, outcome, span(progress, 0, 0.07)
+        )
+        for done, stack in enumerate(stacks):
+            step = span(span(progress, 0.07, 1), done / len(stacks), (done + 1) / len(stacks))
+            digest, shared, surveying = stack_digest(stack), None, 0.2 * (len(stack) > 1)
+            made_in = {
+                job: job.saved and job.saved.result and job.saved.result.provenance.get("stack")
+                for job in stack
+            }
+            due = [job for job in stack if self._is_due(job, stale=made_in[job] != digest)]
+            with outcome.recording(next(iter(stack))):
+                if due and len(stack) > 1:
+                    work = partial(survey, method, list(stack.values()), outcome.recipe)
+                    shared = self._engine.call(work, span(step, 0, surveying))
+                tasks = {
+                    job: self._task(job, stack=digest)._replace(start=stack[job], survey=shared)
+                    for job in due
+                }
+                self._analyse(tasks, span(step, surveying, 1))
+
+    def _task(self, job: Job, **facts: str) -> Task:
+        return Task(job.path, job.name, self._provenance | job.record | facts, finish=self._finish)
+
+    def _analyse(self, tasks: Mapping[Job, Task], progress: Progress) -> None:
+        """Write each image in another thread, while the engine analyses the next."""
+        named = {job.name: job for job in tasks}
+        writing: Future[None] | None = None
+        with (
+            ThreadPoolExecutor(1, "particlesize-write") as writer,
+            closing(self._engine.run(list(tasks.values()), self.outcome.recipe, progress)) as finished,
+        ):
+            for name, finish in finished:
+                if writing:
+                    writing.result()
+                writing = writer.submit(self._save, named[name], finish)
+        if writing:
+            writing.result()
+
+    def _is_due(self, job: Job, *, stale: bool = False) -> bool:
+        """Tell whether an image needs analysing. If it does not, bring its record up to date."""
+        if job.saved is None:
+            return True
+        saved, outcome, recipe = job.saved.result, self.outcome, self.outcome.recipe
+        if saved is None:  # It may hold corrections. The summary reports it.
+            return False
+        stale |= saved.provenance.get("settings") != self._digest or saved.method != recipe.method
+        if not saved.corrected and (
+            stale or job.changed or Decisions.of(saved).contradict(Decisions.of(recipe))
+        ):
+            return True
+        outcome.kept.append(job.name)
+        self._present(saved)
+        if job.changed:
+            outcome.notes.append(CHANGED.format(job.name))
+        with outcome.recording(job):
+            header = saved if job.changed else updated(saved, job, recipe, self._digest)
+            if header is not saved or self._finish:
+                kept = read_result(place := image_folder(self._out, job.name))
+                result = replace(header, particles=kept.particles, regions=kept.regions)
+                result = self._finish(result) if self._finish else result
+                if header is not saved or not result.particles.table.equals(kept.particles.table):
+                    write_outlines(result, place / OUTLINES)
+        return False
+
+    def _present(self, result: Result) -> None:
+        recipe = self.outcome.recipe
+        self.outcome.recipe = detectors()[recipe.method].presented(recipe, result)
+
+    def _save(self, job: Job, finish: Finished) -> None:
+        """Write an image's files, or note why not."""
+        out, outcome, place = self._out, self.outcome, image_folder(self._out, job.name)
+        with outcome.recording(job):
+            prepared = finish()
+            self._present(prepared.result)
+            recipe = outcome.recipe
+            if not outcome.analysed:
+                assert prepared.entry.measured is not None
+                pool([prepared.entry.measured], recipe.statistics).column(recipe.statistics.size)
+                if not (out / RECIPE).exists():
+                    write_recipe(recipe, out / RECIPE)
+            # The user may have saved a correction while the batch ran.
+            if (place / OUTLINES).exists() and read_result(place).corrected:
+                outcome.kept.append(job.name)
+            else:
+                write(out, prepared, recipe.filters)
+                outcome.analysed.append(job.name)
 
 
-def _analyse(
-    jobs: Sequence[Job],
-    engine: Any,
-    provenance: dict[str, str],
-    out: Path,
-    outcome: Outcome,
-    progress: Progress,
-) -> None:
-    """Write each image in another thread, while the engine analyses the next."""
-    named = {job.name: job for job in jobs}
-    tasks = [Task(job.path, job.name, provenance | job.record) for job in jobs]
-    writing: Future[None] | None = None
-    with (
-        ThreadPoolExecutor(1, "particlesize-write") as writer,
-        closing(engine.run(tasks, outcome.recipe, progress)) as finished,
-    ):
-        for name, finish in finished:
-            if writing:
-                writing.result()
-            writing = writer.submit(_save, named[name], finish, out, outcome)
-    if writing:
-        writing.result()
-
-
-def _engine(scheduler: str | None, trail: Trail) -> AbstractContextManager[Any]:
+def _engine(scheduler: str | None, trail: Trail) -> AbstractContextManager[Engine]:
     if scheduler is None:
         return nullcontext(Here(trail.note))
-    from napari_particlesize.workflow.cluster import connect
+    from napari_particlesize.workflow.batch.cluster import connect
 
     return connect(scheduler)
 
 
-def _decided(entries: Sequence[Entry], digest: str) -> EdgeModel | None:
-    """Return the edge model that `auto` chose earlier in this folder, or that corrected images have."""
+def _decided_before(entries: Sequence[Entry], digest: str) -> Decisions:
+    """Return what `auto` chose earlier in this folder, or else what its corrected images have."""
     results = [entry.result for entry in entries if entry.result and entry.result.next_id > 1]
-    same = [
-        r
-        for r in results
-        if r.provenance.get("settings") == digest and r.provenance.get("edge_model") == "auto"
-    ]
-    corrected = [r for r in results if r.corrected and r.edge_model != "none"]
-    models = Counter(result.edge_model for result in same or corrected if result.edge_model)
-    return models.most_common(1)[0][0] if models else None
-
-
-def _is_due(job: Job, out: Path, digest: str, outcome: Outcome) -> bool:
-    """Tell whether an image needs analysing. If it does not, bring its record up to date."""
-    if job.saved is None:
-        return True
-    saved, recipe = job.saved.result, outcome.recipe
-    if saved is None:  # It may hold corrections. The summary reports it.
-        return False
-    other_settings = saved.provenance.get("settings") != digest or saved.method != recipe.method
-    if not saved.corrected and (job.changed or other_settings or saved.edge_model != recipe.edge_model):
-        return True
-    outcome.kept.append(job.name)
-    if job.changed:
-        outcome.notes.append(CHANGED.format(job.name))
-        return False
-    try:
-        if (header := updated(saved, job, recipe, digest)) is not saved:
-            place = image_folder(out, job.name)
-            kept = read_result(place)
-            write_outlines(replace(header, particles=kept.particles, regions=kept.regions), place / OUTLINES)
-    except (ParticleSizeError, OSError) as error:
-        outcome.fail(job, error)
-    return False
-
-
-def _save(job: Job, finish: Finished, out: Path, outcome: Outcome) -> None:
-    """Write an image's files, or note why not. What would fail for every image stops the run."""
-    place, recipe = image_folder(out, job.name), outcome.recipe
-    try:
-        prepared = finish()
-    except Exception as error:
-        outcome.fail(job, error)
-        return
-    if not outcome.analysed:
-        assert prepared.entry.measured is not None
-        pool([prepared.entry.measured], recipe.statistics).column(recipe.statistics.size)
-        if not (out / RECIPE).exists():
-            write_recipe(recipe, out / RECIPE)
-    try:
-        # The user may have saved a correction while the batch ran.
-        if (place / OUTLINES).exists() and read_result(place).corrected:
-            outcome.kept.append(job.name)
-        else:
-            write(out, prepared, recipe.filters)
-            outcome.analysed.append(job.name)
-    except Exception as error:
-        outcome.fail(job, error)
+    decided = {}
+    for name in (field.name for field in fields(Decisions)):
+        same = [
+            r for r in results if (r.provenance.get("settings"), r.provenance.get(name)) == (digest, "auto")
+        ]
+        corrected = [r for r in results if r.corrected and getattr(r, name) != "none"]
+        if values := Counter(filter(None, (getattr(result, name) for result in same or corrected))):
+            decided[name] = values.most_common(1)[0][0]
+    return Decisions(**decided)

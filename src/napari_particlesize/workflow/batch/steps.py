@@ -3,20 +3,24 @@
 import math
 import traceback
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
+from napari_particlesize.core.decisions import Decisions
 from napari_particlesize.core.errors import Cancelled, NoModel, NotWritten
+from napari_particlesize.core.method import StackDetector
+from napari_particlesize.core.method_table import detectors
 from napari_particlesize.core.micrograph import Micrograph
 from napari_particlesize.core.progress import Progress, span
 from napari_particlesize.core.recipe import Recipe
-from napari_particlesize.core.result import EdgeModel, Result
-from napari_particlesize.workflow.analysis import analyze, decide_edge_model, open_image
+from napari_particlesize.core.result import Result
+from napari_particlesize.workflow.analysis import analyze, decide, frames_of, open_image
+from napari_particlesize.workflow.batch.stacks import reopened
 from napari_particlesize.workflow.folder.images import Prepared, prepare
 
 Finished = Callable[[], Prepared]
@@ -28,20 +32,38 @@ _MONTAGE_PIXELS = 100_000_000
 
 
 class Task(NamedTuple):
-    """An image to analyse, and the facts to store with its result."""
+    """An image to analyse, and the facts to store with its result.
+
+    A file of a stack has its `start` as `find_stacks` described it, the stack's `survey`, and a `finish`.
+    """
 
     path: Path
     name: str
     provenance: dict[str, str]
+    start: Result | None = None
+    survey: Any = None
+    finish: Callable[[Result], Result] | None = None
 
 
-def probe_edge_model(
+class Engine(Protocol):
+    """Where the work is done: `Here`, or on a `Cluster`."""
+
+    def decide(self, paths: Sequence[Path], recipe: Recipe, progress: Progress) -> Decisions: ...
+
+    def call[T](self, work: Callable[[Progress], T], progress: Progress) -> T: ...
+
+    def run(
+        self, tasks: Sequence[Task], recipe: Recipe, progress: Progress
+    ) -> Generator[tuple[str, Finished]]: ...
+
+
+def probe(
     paths: Sequence[Path],
     recipe: Recipe,
     progress: Progress,
     starting: Callable[[Path], None] = lambda _: None,
-) -> tuple[EdgeModel, dict[Path, Micrograph]]:
-    """Decide the edge model on a few images spread over the run, and return it with those images.
+) -> tuple[Decisions, dict[Path, Micrograph]]:
+    """Decide on a few images spread over the run, and return the decisions with those images.
 
     A file that fails here is passed over: it fails again in its turn, and is reported then.
     """
@@ -78,7 +100,7 @@ def probe_edge_model(
 
     while True:
         try:
-            return decide_edge_model(in_turn(), recipe, report, spares=spares()), opened
+            return decide(in_turn(), recipe, report, spares=spares()), opened
         except Exception as error:
             if isinstance(error, Cancelled | NoModel | NotWritten) or not started:
                 raise
@@ -86,11 +108,24 @@ def probe_edge_model(
                 opened.clear()
 
 
+def open_task(task: Task, recipe: Recipe) -> Micrograph:
+    return reopened(task.start) if task.start else open_image(task.path, recipe)
+
+
 def analysed(micrograph: Micrograph, task: Task, recipe: Recipe, progress: Progress) -> Result:
-    result = analyze(micrograph, recipe, name=task.name, progress=progress)
-    return replace(
-        result, provenance=result.provenance | task.provenance | {"calibration": str(result.calibration)}
-    )
+    if isinstance(method := detectors()[recipe.method], StackDetector):
+        assert task.start is not None
+        result = method.detect(frames_of(micrograph, task.start), task.start, recipe, task.survey, progress)
+    else:
+        result = analyze(micrograph, recipe, name=task.name, progress=progress)
+    return recorded(result, task)
+
+
+def recorded(result: Result, task: Task) -> Result:
+    """Return a new result as the folder keeps it."""
+    provenance = result.provenance | task.provenance | {"calibration": str(result.calibration)}
+    result = replace(result, name=task.name, provenance=provenance)
+    return task.finish(result) if task.finish else result
 
 
 class Here:
@@ -103,16 +138,19 @@ class Here:
         self._starting = starting
         self._opened: dict[Path, Micrograph] = {}
 
-    def edge_model(self, paths: Sequence[Path], recipe: Recipe, progress: Progress) -> EdgeModel:
-        model, self._opened = probe_edge_model(paths, recipe, progress, self._starting)
-        return model
+    def decide(self, paths: Sequence[Path], recipe: Recipe, progress: Progress) -> Decisions:
+        decisions, self._opened = probe(paths, recipe, progress, self._starting)
+        return decisions
+
+    def call[T](self, work: Callable[[Progress], T], progress: Progress) -> T:
+        return work(progress)
 
     def run(
         self, tasks: Sequence[Task], recipe: Recipe, progress: Progress
-    ) -> Iterator[tuple[str, Finished]]:
+    ) -> Generator[tuple[str, Finished]]:
         tasks = sorted(tasks, key=lambda task: task.path not in self._opened)
         with ThreadPoolExecutor(1, "particlesize-read") as reader:
-            reads = (reader.submit(self._open, task.path, recipe) for task in tasks)
+            reads = (reader.submit(self._open, task, recipe) for task in tasks)
             coming = next(reads, None)
             for done, task in enumerate(tasks):
                 current, coming = coming, next(reads, None)
@@ -125,8 +163,8 @@ class Here:
                 self._starting(task.path)
                 yield task.name, _finished(current, task, recipe, step)
 
-    def _open(self, path: Path, recipe: Recipe) -> Micrograph:
-        return self._opened.pop(path, None) or open_image(path, recipe)
+    def _open(self, task: Task, recipe: Recipe) -> Micrograph:
+        return self._opened.pop(task.path, None) or open_task(task, recipe)
 
 
 def _finished(read: Future[Micrograph], task: Task, recipe: Recipe, progress: Progress) -> Finished:

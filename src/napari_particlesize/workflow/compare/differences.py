@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from napari_particlesize.core.method_table import used_for
 from napari_particlesize.core.recipe import Recipe, models_of
+from napari_particlesize.core.settings.base import Settings
 from napari_particlesize.measure.statistics.intervals import Estimate
+from napari_particlesize.measure.statistics.population import MeasuredImage
 from napari_particlesize.measure.statistics.summary import QUANTITIES, format_estimate
 from napari_particlesize.measure.wording import as_length
-from napari_particlesize.workflow.analysis import METHODS
 from napari_particlesize.workflow.compare.sources import Series, Source, Table
 
 
@@ -52,7 +54,7 @@ def differences(sources: Sequence[Source], unit: str, keys: Sequence[str]) -> Ta
 
 def cautions(sources: Sequence[Source]) -> Iterator[str]:
     """Yield each way in which the samples were not measured alike."""
-    recipes = {source.name: _settings(source.recipe) for source in sources if source.recipe}
+    recipes = {source.name: _settings(source.recipe, source.images) for source in sources if source.recipe}
     for key in dict.fromkeys(key for values in recipes.values() for key in values):
         if len({str(values[key]) for values in recipes.values() if key in values}) > 1:
             each = (f"{'unset' if v.get(key) is None else v[key]} in {name}" for name, v in recipes.items())
@@ -69,17 +71,17 @@ def cautions(sources: Sequence[Source]) -> Iterator[str]:
         yield f"The detection limits differ: {listed}. Compare only sizes above the largest."
 
 
-def _settings(recipe: Recipe) -> dict[str, Any]:
-    """Return the settings that can move a size, by their dotted names."""
-    values, flat = recipe.model_dump(exclude={"statistics"}), {}
+def _settings(recipe: Recipe, images: Sequence[MeasuredImage]) -> dict[str, Any]:
+    """Return the settings that can move a size in these images, by their dotted names."""
+    sections = {"filters": recipe.filters.model_dump()}
+    for method in used_for(images, recipe):
+        sections |= method.outline_settings(recipe)
     for section, model in models_of(recipe).items():
-        values[section]["model"] = model.name
-    for name, value in values.items():
-        if not isinstance(value, dict):
-            flat[name] = value
-        elif name == "filters" or name in METHODS[recipe.method][1]:
-            flat |= {f"{name}.{key}": item for key, item in value.items()}
-    return flat
+        if "model" in sections.get(section, ()):
+            sections[section]["model"] = model.name
+    flat = {name: value for name, value in recipe if not isinstance(value, Settings)}
+    flat["method"] = " and ".join(sorted({image.result.method for image in images} - {""})) or None
+    return flat | {f"{name}.{key}": item for name, values in sections.items() for key, item in values.items()}
 
 
 def _checksums(series: Series) -> set[str]:

@@ -104,7 +104,7 @@ def table_like(path: Path, column: str, options: TableOptions) -> tuple[SizeTabl
     """Read the quantity that `column` names, and return it with the name that it has in the table's unit."""
     stem, unit = split_unit(column_key(column))
     table = read_sizes(path, options, size=stem)
-    if (unit, table.unit) == ("µm", "nm"):  # As fibres are measured.
+    if (unit, table.unit) == ("µm", "nm"):  # As centre lines are measured.
         table = replace(table, rows=table.rows.assign(size=table.rows["size"] / 1000), unit="um")
     return table, f"{stem}_{table.unit}" if table.unit else stem
 

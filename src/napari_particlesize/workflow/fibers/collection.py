@@ -16,13 +16,13 @@ from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
+from napari_particlesize.io.source import source_image
 from napari_particlesize.measure.statistics.population import border_weights
 from napari_particlesize.measure.table import measure
 from napari_particlesize.methods.fibers.classes import default_features
 from napari_particlesize.methods.fibers.classify import Classifier, next_to_label
-from napari_particlesize.workflow.fibers.classes import are_fines, class_columns
-from napari_particlesize.workflow.fibers.labels import Labels, object_keys, stored_labels
-from napari_particlesize.workflow.folder.images import source_image
+from napari_particlesize.methods.fibers.classing import are_fines, class_columns
+from napari_particlesize.methods.fibers.labels import Labels, object_keys, stored_labels
 from napari_particlesize.workflow.store import outline_files, read_result
 
 

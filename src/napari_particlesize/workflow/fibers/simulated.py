@@ -11,7 +11,7 @@ from napari_particlesize.core.micrograph import Micrograph
 from napari_particlesize.measure.table import measure
 from napari_particlesize.methods.fibers.classify import Classifier, train_classifier
 from napari_particlesize.simulate.fibers import SIMULATED, Suspension, simulate_pulp
-from napari_particlesize.workflow.fibers.analysis import analyze_fibers
+from napari_particlesize.workflow.fibers import analyze_fibers
 
 
 def labelled_objects(scene: Suspension, *, seed: int = 0) -> tuple[pd.DataFrame, np.ndarray]:

@@ -9,6 +9,8 @@ from pathlib import Path
 import shapely
 
 from napari_particlesize.core.errors import ParticleSizeError, explain
+from napari_particlesize.core.method import Load
+from napari_particlesize.core.method_table import additions
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.progress import Progress, silent, span
 from napari_particlesize.core.recipe import Recipe, read_recipe
@@ -16,7 +18,6 @@ from napari_particlesize.core.result import Result
 from napari_particlesize.core.settings.filters import Filters
 from napari_particlesize.measure.statistics.population import MeasuredImage, measure_image
 from napari_particlesize.measure.statistics.samples import Sample, group
-from napari_particlesize.workflow.extensions import Load, add_columns
 from napari_particlesize.workflow.store import OUTLINES, outline_files, read_result
 
 RECIPE = "recipe.toml"
@@ -82,9 +83,18 @@ def read_samples(
     for entry in entries:
         if entry.problem:
             raise ParticleSizeError(entry.problem)
-    images = [entry.measured for entry in entries if entry.measured]
-    images = add_columns(images, loader(folder), recipe, span(progress, 0.8, 0.8))
+    images = pooled_images(folder, entries, recipe, span(progress, 0.8, 0.8))
     return group(images, recipe.statistics, intervals=intervals, progress=span(progress, 0.8, 1))
+
+
+def pooled_images(
+    folder: Path, entries: Iterable[Entry], recipe: Recipe, progress: Progress
+) -> list[MeasuredImage]:
+    """Return the readable images, with the columns that depend on them all."""
+    images = [entry.measured for entry in entries if entry.measured]
+    for addition in additions(recipe) if images else ():
+        images = addition.add_to_table(images, loader(folder), recipe, progress)
+    return images
 
 
 def entry_of(result: Result, filters: Filters) -> Entry:

@@ -13,12 +13,12 @@ import numpy as np
 import PIL.Image
 
 from napari_particlesize.core.errors import ParticleSizeError
-from napari_particlesize.core.files import checksum, replacing
+from napari_particlesize.core.files import replacing
 from napari_particlesize.core.micrograph import Micrograph
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
 from napari_particlesize.core.settings.filters import Filters
-from napari_particlesize.io.read import choose_channel, read
+from napari_particlesize.io.source import source_image
 from napari_particlesize.measure.statistics.samples import sample_name
 from napari_particlesize.report.overlay import KEY, overlay_png
 from napari_particlesize.workflow.analysis import identified
@@ -147,14 +147,6 @@ def refresh(folder: Path, entry: Entry) -> None:
     result = read_result(place)
     write_labels(result, place / LABELS)
     _write_overlay(place, overlay_png(result, _statuses(entry), source_image(result), key=entry.key))
-
-
-def source_image(result: Result) -> Micrograph | None:
-    """Read a result's image, unless it has gone or changed."""
-    with suppress(OSError, ParticleSizeError):
-        if result.source and checksum(result.source) == result.checksum:
-            return choose_channel(read(result.source), result.channel or None)
-    return None
 
 
 def _statuses(entry: Entry) -> np.ndarray:

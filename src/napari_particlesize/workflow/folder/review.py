@@ -36,7 +36,7 @@ def _item(image: MeasuredImage, sample: Sample) -> ReviewItem:
         "sizes stand apart from the sample": 2.0 * (result.name in sample.summary.outliers),
         "scale read from the scale bar": 0.2
         * bool(result.calibration and result.calibration.source == "scale bar"),
-        "has a note": 0.3 * bool(result.notes),
+        "has a note": 0.3 * bool(result.remarks),
     }
     if ok.any():
         confidence, refined = (table[name].to_numpy(float)[ok] for name in ("confidence", "refined_share"))

@@ -8,21 +8,27 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from napari_particlesize.core.files import replacing
+from napari_particlesize.core.method_table import methods, used_for
 from napari_particlesize.core.progress import Progress, silent, span
 from napari_particlesize.core.recipe import Recipe, write_recipe
 from napari_particlesize.io.exports.spreadsheets import write_csv
 from napari_particlesize.measure.statistics.samples import Sample, alone, group, particle_table
 from napari_particlesize.report.html import write_report
 from napari_particlesize.report.methods_text import versions
-from napari_particlesize.workflow import extensions
-from napari_particlesize.workflow.folder.entries import RECIPE, image_folder, loader, read_entries
+from napari_particlesize.workflow.folder.entries import (
+    RECIPE,
+    image_folder,
+    loader,
+    pooled_images,
+    read_entries,
+)
 from napari_particlesize.workflow.folder.images import OVERLAY, refresh
 from napari_particlesize.workflow.folder.review import review_order
 from napari_particlesize.workflow.store import outline_files
 
 FORMAT = 1
 PARTICLES, SUMMARY, REPORT = "particles.csv", "summary.json", "report.html"
-METHOD_TABLES = ("agglomerates.csv",)
+METHOD_TABLES = tuple(dict.fromkeys(name for method in methods().values() for name in method.files))
 
 
 class Written(NamedTuple):
@@ -46,11 +52,11 @@ def write_summary(
     `failures` and `notes` are sentences about the run, for the record.
     """
     entries = read_entries(folder, recipe.filters, progress=span(progress, 0, 0.3))
-    images = [entry.measured for entry in entries if entry.measured]
     problems = [entry.problem for entry in entries if entry.problem]
-    images = extensions.add_columns(images, loader(folder), recipe, span(progress, 0.3, 0.35))
+    images = pooled_images(folder, entries, recipe, span(progress, 0.3, 0.35))
     samples = group(images, recipe.statistics, progress=span(progress, 0.35, 0.4))
-    added = extensions.sections(samples, loader(folder), recipe)
+    sections = (method.section(samples, loader(folder), recipe) for method in used_for(images, recipe))
+    added = list({section.key: section for section in sections if section}.values())
     own = {}
     for done, entry in enumerate(entries):
         progress(0.4 + 0.2 * done / len(entries), f"Summarising {entry.name}")
@@ -151,5 +157,5 @@ def _image_record(own: Sample, sample: str) -> dict[str, Any]:
         "count": summary.count,
         "excluded": summary.excluded,
         "statistics": {key: found.value for key, found in summary.estimates.items()},
-        "notes": result.notes,
+        "notes": result.remarks,
     }

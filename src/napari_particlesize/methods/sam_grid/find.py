@@ -1,4 +1,4 @@
-"""SAM without the mouse: a grid of point prompts, then an opening."""
+"""A grid of point prompts, then an opening."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -13,14 +13,13 @@ from napari_particlesize.core.micrograph import Box
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.progress import Progress, silent, span
 from napari_particlesize.core.raster import largest_part
-from napari_particlesize.core.settings.sam import SamGridSettings, SamSettings
+from napari_particlesize.core.settings.sam import SamSettings
 from napari_particlesize.measure.descriptors import diameters, solidity
 from napari_particlesize.methods.filters import scatter
 from napari_particlesize.methods.nested import resolve_nested
+from napari_particlesize.methods.sam_grid import SamGrid, SamGridSettings
 from napari_particlesize.methods.sam_window import Mask, Window
 from napari_particlesize.models.sam import INPUT, load_sam
-
-DETECTION_LIMIT_PX = 6.0
 
 _OVERLAP = INPUT // 8
 _BATCH = 4
@@ -55,7 +54,7 @@ def detect(
     particles = resolve_nested(scored)
     opened = shapely.buffer(shapely.buffer(particles.outlines, -radius), radius, join_style="mitre")
     particles = particles.with_outlines(map(largest_part, opened & particles.outlines))
-    return particles.where(diameters(particles.outlines) > DETECTION_LIMIT_PX).renumbered()
+    return particles.where(diameters(particles.outlines) > SamGrid.detection_limit_px).renumbered()
 
 
 def _tiles(rows: int, columns: int) -> list[Box]:

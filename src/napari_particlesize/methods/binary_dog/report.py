@@ -1,15 +1,16 @@
-"""The report's section on outlines that were fitted to overlapping particles."""
+"""The report's section: whether fitted outlines are as large as those of particles that lie alone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import pandas as pd
+from matplotlib.axes import Axes
 
 from napari_particlesize.core.recipe import Recipe
+from napari_particlesize.measure.descriptors import column_label
 from napari_particlesize.measure.statistics.samples import Sample
-from napari_particlesize.report.overlaps import fitted_against_alone
+from napari_particlesize.report.figures import PAPER, Theme, dots, finish, legend
 from napari_particlesize.report.sections import Section
-from napari_particlesize.workflow.extensions import Load
 
 _MOST_PLOTS = 6
 _METHOD = (
@@ -19,7 +20,7 @@ _METHOD = (
 )
 
 
-def section(samples: Sequence[Sample], load: Load, recipe: Recipe) -> Section | None:
+def section(samples: Sequence[Sample], recipe: Recipe) -> Section | None:
     plots: dict[str, Callable[..., None]] = {}
     rows, record = [], {}
     for sample in samples:
@@ -48,3 +49,14 @@ def section(samples: Sequence[Sample], load: Load, recipe: Recipe) -> Section | 
         if rows
         else None
     )
+
+
+def fitted_against_alone(
+    axes: Axes, groups: Mapping[str, pd.DataFrame], size: str, *, theme: Theme = PAPER
+) -> None:
+    """Draw size against fit score: a trend shows that hidden particles are sized wrongly."""
+    for (name, rows), colour in zip(groups.items(), theme.series, strict=False):
+        dots(axes, rows["fit_score"], rows[size], color=colour, label=name)
+    axes.set_xlim(0, 1.03)
+    finish(axes, "Fit score", column_label(size), theme)
+    legend(axes, theme, where="upper left")

@@ -1,15 +1,15 @@
-"""Primaries under a user's hands: which agglomerate each belongs to, and what others hide of it."""
+"""Particles in groups, under a user's hands: which group each belongs to, and what others hide of it."""
 
 import numpy as np
 import shapely
 
 from napari_particlesize.core.arrays import Outlines
-from napari_particlesize.core.particles import Particles
+from napari_particlesize.core.particles import GROUP, Particles
 
 
 def with_parents(primaries: Particles, others: Particles) -> Particles:
-    """Give each outline the agglomerate among `others` that it overlaps most, or none."""
-    wholes = others.where((others["role"] == "agglomerate") & ~others["rejected"])
+    """Give each outline the group among `others` that it overlaps most, or none."""
+    wholes = others.where((others["role"] == GROUP) & ~others["rejected"])
     if not len(wholes):
         return primaries
     own, whole = shapely.STRtree(wholes.outlines).query(primaries.outlines, predicate="intersects")

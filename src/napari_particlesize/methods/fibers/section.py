@@ -7,18 +7,22 @@ import pandas as pd
 
 from napari_particlesize.core.calibration import length_nm
 from napari_particlesize.core.recipe import Recipe
-from napari_particlesize.core.result import Result
 from napari_particlesize.measure.statistics.samples import Sample
 from napari_particlesize.measure.wording import counted
+from napari_particlesize.methods.fibers.classing import classifier_of
 from napari_particlesize.methods.fibers.composition import composition, fiber_statistics
-from napari_particlesize.report.fibers import composition_rows, has_fibers, standard_plots, summary_lines
+from napari_particlesize.methods.fibers.report import (
+    composition_rows,
+    has_fibers,
+    standard_plots,
+    summary_lines,
+)
 from napari_particlesize.report.sections import Section
-from napari_particlesize.workflow.fibers.classes import classifier_of
 
 _MOST_PLOTTED = 4
 
 
-def section(samples: Sequence[Sample], load: Callable[[str], Result], recipe: Recipe) -> Section | None:
+def section(samples: Sequence[Sample], recipe: Recipe) -> Section | None:
     samples = [sample for sample in samples if len(sample.population.table)]
     if not samples:
         return None

@@ -12,7 +12,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 from napari_particlesize.core.arrays import Image
 
-SHIPPED = Path(__file__).with_name("weights") / "agglomerate_primaries.safetensors"
+SHIPPED = Path(__file__).parents[2] / "models/weights/agglomerate_primaries.safetensors"
 RADII = (3.5, 6.0, 10.0, 17.0)
 """Each of these radii, in pixels, has its own maps, so that a small primary can lie on a large one."""
 MAPS = 6

@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from scipy.ndimage import gaussian_filter1d
 
 from napari_particlesize.core.calibration import length_nm
-from napari_particlesize.core.settings.fibers import FiberSettings
 from napari_particlesize.measure.descriptors import column_label, split_unit
 from napari_particlesize.measure.wording import rounded
 from napari_particlesize.methods.fibers.classes import CLASS, PULP_CLASSES
@@ -22,6 +21,7 @@ from napari_particlesize.methods.fibers.composition import (
     fiber_statistics,
     size_column,
 )
+from napari_particlesize.methods.fibers.settings import FiberSettings
 from napari_particlesize.report.figures import PAPER, Theme, finish, legend
 
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#B8A800", "#8C6BD9", "#8C564B")

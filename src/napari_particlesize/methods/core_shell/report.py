@@ -1,6 +1,6 @@
 """The table and plots of cores and shells."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,8 +9,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from napari_particlesize.measure.statistics.population import Population
+from napari_particlesize.measure.statistics.samples import Sample
 from napari_particlesize.measure.wording import plus_minus
 from napari_particlesize.report.figures import PAPER, Theme, dots, finish
+from napari_particlesize.report.sections import Section
 
 METHOD = (
     "Cores and cavities were found as closed edges inside each particle, and placed by a fit of the blurred "
@@ -33,6 +35,24 @@ _SIZES = {
     },
 }
 _SHARES = {"no_core": "No core", "one_core": "One core or cavity", "several_cores": "Several cores"}
+_MOST_PLOTTED = 6
+
+
+def section(samples: Sequence[Sample]) -> Section | None:
+    populations = {s.name: s.population for s in samples if record(s.population)}
+    if not populations:
+        return None
+    tables = {
+        name: pd.DataFrame(list(facts(population).items()), columns=["Quantity", "Value"])
+        for name, population in populations.items()
+    }
+    drawn = {
+        f"{name}: {title}": plot
+        for name in list(populations)[:_MOST_PLOTTED]
+        for title, plot in plots(populations[name]).items()
+    }
+    numbers = {name: record(population) for name, population in populations.items()}
+    return Section("core_shell", "Cores and shells", [METHOD], tables, drawn, record=numbers)
 
 
 def record(population: Population) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """Giving particles their classes: the user's label first, then the classifier's, else fines by length."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,15 +10,12 @@ import numpy as np
 import pandas as pd
 
 from napari_particlesize.core.calibration import length_nm
-from napari_particlesize.core.progress import Progress, silent, span
-from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
-from napari_particlesize.core.settings.fibers import FiberSettings
 from napari_particlesize.measure.table import measure
+from napari_particlesize.methods.fibers import Fibers
 from napari_particlesize.methods.fibers.classes import CLASS, FINES, NO_CLASS
-from napari_particlesize.workflow.fibers.labels import LABELS, Labels, object_keys, stored_labels
-from napari_particlesize.workflow.folder import Written, image_folder, read_entries, write_summary
-from napari_particlesize.workflow.store import OUTLINES, outline_files, read_result, write_outlines
+from napari_particlesize.methods.fibers.labels import LABELS, Labels, object_keys, stored_labels
+from napari_particlesize.methods.fibers.settings import FiberSettings
 
 if TYPE_CHECKING:
     from napari_particlesize.methods.fibers.classify import Classifier
@@ -77,25 +75,15 @@ def are_fines(result: Result, settings: FiberSettings) -> np.ndarray:
     particles, limit = result.particles, length_nm(settings.fines_length)
     if result.calibration is None or "centre_length_px" not in particles.table:
         return np.zeros(len(particles), bool)
-    has_room = result.method != "fibers" or max(result.shape) * result.calibration.nm > limit
+    has_room = result.method != Fibers.name or max(result.shape) * result.calibration.nm > limit
     short = particles["centre_length_px"] * result.calibration.nm < limit
     return short & has_room & ~particles["border"] & ~particles["occluded"]
 
 
-def classify_folder(folder: Path | str, recipe: Recipe, *, progress: Progress = silent) -> Written:
-    """Apply the recipe's classifier and the folder's labels to a result folder of any method."""
-    folder = Path(folder)
-    outline_files(folder)
-    classifier, labels = classifier_of(recipe.fibers), Labels(folder / LABELS)
-    entries = read_entries(folder, recipe.filters, progress=span(progress, 0, 0.2))
-    tables = [entry.measured.table for entry in entries if entry.measured and len(entry.measured.table)]
-    for table in tables if classifier else ():  # It must suit every image before any is changed.
-        classifier.predict(table[:1])  # type: ignore[union-attr]
-    for done, entry in enumerate(entry for entry in entries if entry.measured):
-        progress(0.2 + 0.4 * done / len(entries), f"Classifying {entry.name}")
-        place = image_folder(folder, entry.name)
-        result = classified(
-            read_result(place), recipe.fibers, classifier, labels=labels.given, fines=labels.fines
-        )
-        write_outlines(result, place / OUTLINES)
-    return write_summary(folder, recipe, progress=span(progress, 0.6, 1))
+def classing(settings: FiberSettings, folder: Path | None) -> Callable[[Result], Result]:
+    """Return `classified` with the settings' classifier, and with the labels of a result folder."""
+    step = partial(classified, settings=settings, classifier=classifier_of(settings))
+    if folder is None:
+        return step
+    labels = Labels(folder / LABELS)
+    return partial(step, labels=labels.given, fines=labels.fines)

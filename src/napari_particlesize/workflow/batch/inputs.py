@@ -1,7 +1,5 @@
 """Which files a batch has, what they are called, and which of them are already done."""
 
-import hashlib
-import json
 import os
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,13 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from napari_particlesize.core.calibration import length_nm
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.files import checksum
 from napari_particlesize.core.progress import Progress
-from napari_particlesize.core.recipe import Recipe, models_of
 from napari_particlesize.io.read import find_images
-from napari_particlesize.workflow.analysis import METHODS
 from napari_particlesize.workflow.folder.entries import Entry, image_folder
 from napari_particlesize.workflow.folder.images import folded, free_name, is_same_content
 from napari_particlesize.workflow.folder.origins import folder_names, name_folder, source_folder
@@ -42,23 +37,6 @@ class Job:
     def record(self) -> dict[str, str]:
         """Where the file lay, for its result's provenance."""
         return {"root": self.root.as_posix(), "folder": self.sample}
-
-
-def settings_digest(recipe: Recipe) -> str:
-    """Return a digest of the settings that decide outlines and scale, the edge model aside."""
-    used = set(METHODS[recipe.method][1])
-    unused = {section for _, sections in METHODS.values() for section in sections} - used
-    values = recipe.model_dump(
-        mode="json", exclude={"filters", "statistics", "shapes", "edge_model", *unused}
-    )
-    values = {
-        name: v for name, v in values.items() if not (isinstance(v, dict) and v.get("enabled") is False)
-    }
-    values["pixel_size"] = recipe.pixel_size and f"{length_nm(recipe.pixel_size):.12g}"
-    for section, model in models_of(recipe).items():
-        if section in used:
-            values[section]["model"] = checksum(model)
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def find_jobs(inputs: Sequence[Path], out: Path, entries: Sequence[Entry], progress: Progress) -> list[Job]:

@@ -18,10 +18,10 @@ from napari_particlesize.core.arrays import Floats, Ints
 from napari_particlesize.core.micrograph import Micrograph
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.result import Result
-from napari_particlesize.core.settings.shapes import ShapeSettings
 from napari_particlesize.measure.wording import counted, plus_minus
 from napari_particlesize.methods.shapes.features import ELLIPSE
 from napari_particlesize.methods.shapes.pooled import PooledShapes
+from napari_particlesize.methods.shapes.settings import ShapeSettings
 from napari_particlesize.report.figures import PAPER, Theme, finish, legend, write
 from napari_particlesize.report.overlay import overlay_figure
 from napari_particlesize.report.saving import data_address

@@ -1,6 +1,6 @@
 """What the dock and the report say and draw about agglomerates, and about training their networks."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -9,13 +9,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from napari_particlesize.core.settings.agglomerates import AgglomerateSettings
+from napari_particlesize.measure.statistics.samples import Sample
 from napari_particlesize.measure.wording import as_length
+from napari_particlesize.methods.agglomerates.settings import AgglomerateSettings
 from napari_particlesize.methods.agglomerates.structure import (
     FEWEST_AGGLOMERATES,
     FEWEST_PRIMARIES,
     Geometric,
     Structure,
+    structure_of,
 )
 from napari_particlesize.report.figures import PAPER, Theme, finish, legend, plain_log_ticks, write
 from napari_particlesize.report.sections import Section
@@ -28,8 +30,9 @@ _NOTICEABLE = 0.02
 _MOST_PLOTTED = 12
 
 
-def section(samples: Mapping[str, Structure], settings: AgglomerateSettings) -> Section:
-    """Return the report's section on the samples that have agglomerates, by name."""
+def section(every: Sequence[Sample], settings: AgglomerateSettings) -> Section:
+    """Return the report's section on the samples that have agglomerates, with `agglomerates.csv`."""
+    samples = {each.name: found for each in every if (found := structure_of(each.population, settings))}
     method = (
         f"The fractal dimension is the slope of log N against log(Rg / r) for whole agglomerates with N ≥ "
         f"{FEWEST_PRIMARIES}. N = {settings.area_prefactor:g}·(A / πr²)^{settings.area_exponent:g}, where A "

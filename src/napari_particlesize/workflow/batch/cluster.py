@@ -8,17 +8,16 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from napari_particlesize.core.decisions import Decisions
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.core.recipe import Recipe
-from napari_particlesize.core.result import EdgeModel
-from napari_particlesize.workflow.analysis import open_image
-from napari_particlesize.workflow.batch.steps import Finished, Task, analysed, probe_edge_model
+from napari_particlesize.workflow.batch.outcome import SchedulerLost
+from napari_particlesize.workflow.batch.steps import Finished, Task, analysed, open_task, probe
 from napari_particlesize.workflow.folder.images import Prepared, prepare
 
 # A worker's threads share its one copy of the model, so they take turns with it.
 _model = threading.Lock()
-_LOST = "The Dask scheduler was lost: run the same command again to resume."
 
 
 @contextmanager
@@ -43,16 +42,21 @@ class Cluster:
     def __init__(self, client: Any) -> None:
         self._client, self._news = client, threading.Event()
 
-    def edge_model(self, paths: Sequence[Path], recipe: Recipe, progress: Progress) -> EdgeModel:
+    def decide(self, paths: Sequence[Path], recipe: Recipe, progress: Progress) -> Decisions:
         """If an image kills the workers, the smaller half of the files decides, and so on."""
         while True:
-            future = self._submit(_edge_model, paths, recipe)
+            future = self._submit(_decide, paths, recipe)
             self._wait([future], progress, 0, "Choosing the edge model")
             if not paths or not _was_killed(future):
                 return _outcome(future)
             paths = sorted(filter(Path.is_file, paths), key=lambda path: path.stat().st_size)[
                 : len(paths) // 2
             ]
+
+    def call[T](self, work: Callable[[Progress], T], progress: Progress) -> T:
+        future = self._submit(work, silent)
+        self._wait([future], progress, 0, "Waiting for a Dask worker")
+        return _outcome(future)
 
     def run(
         self, tasks: Sequence[Task], recipe: Recipe, progress: Progress
@@ -76,13 +80,13 @@ class Cluster:
         with suppress(OSError, RuntimeError):
             if self._client.status == "running":
                 return sum(self._client.nthreads().values())
-        raise ParticleSizeError(_LOST)
+        raise SchedulerLost
 
     def _wait(self, futures: Collection[Any], progress: Progress, fraction: float, message: str) -> list[Any]:
         while True:
             self._news.clear()
             if any(future.cancelled() for future in futures):
-                raise ParticleSizeError(_LOST)
+                raise SchedulerLost
             progress(fraction, message if self._threads() else "Waiting for a Dask worker")
             if finished := [future for future in futures if future.done()]:
                 return finished
@@ -101,13 +105,13 @@ def _outcome(future: Any) -> Any:
     return future.result()
 
 
-def _edge_model(paths: Sequence[Path], recipe: Recipe) -> EdgeModel:
+def _decide(paths: Sequence[Path], recipe: Recipe) -> Decisions:
     with _model:
-        return probe_edge_model(paths, recipe, silent)[0]
+        return probe(paths, recipe, silent)[0]
 
 
 def _analyse(task: Task, recipe: Recipe) -> Prepared:
-    micrograph = open_image(task.path, recipe)
+    micrograph = open_task(task, recipe)
     with _model:
         result = analysed(micrograph, task, recipe, silent)
     return prepare(result, micrograph, recipe.filters)
