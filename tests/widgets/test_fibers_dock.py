@@ -7,9 +7,9 @@ from qtpy.QtCore import Qt
 from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.methods.fibers import classify
 from napari_particlesize.methods.fibers.classify import comparison
+from napari_particlesize.methods.fibers.labels import Labels
 from napari_particlesize.simulate.fibers import Suspension, simulate_pulp
 from napari_particlesize.widgets.docks.fibers import classifiers
-from napari_particlesize.workflow.fibers.labels import Labels
 
 SCENE = Suspension(frames=4, shape=(400, 480), per_frame=16)
 

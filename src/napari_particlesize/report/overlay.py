@@ -18,7 +18,7 @@ from PIL.PngImagePlugin import PngInfo
 from napari_particlesize.core.arrays import Outlines
 from napari_particlesize.core.micrograph import Micrograph, intensity_range
 from napari_particlesize.core.result import Result
-from napari_particlesize.methods.filters import resized
+from napari_particlesize.measure.filters import resized
 from napari_particlesize.report.figures import COLUMN_INCHES
 
 COUNTED, EXCLUDED, REGION = "#00e5ff", "#ff9500", "#b45cff"

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from napari_particlesize.core.errors import Cancelled
+from napari_particlesize.core.method import Frames
+from napari_particlesize.measure.filters import median_3x3
 from napari_particlesize.methods.fibers.settings import FiberSettings
 from napari_particlesize.methods.fibers.stack import Stack, find_fibers
-from napari_particlesize.methods.filters import median_3x3
 from napari_particlesize.simulate.fibers_bands import Bands, simulate_bands
 
 
@@ -83,7 +84,7 @@ def test_frames_are_streamed_and_work_can_be_cancelled():
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        list(Stack(read, 60, FiberSettings()).frames(progress=stop))
+        list(Stack(Frames(read, 60, None), FiberSettings()).frames(progress=stop))
     assert max(most) <= 2
 
 

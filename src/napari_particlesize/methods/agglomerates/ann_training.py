@@ -8,10 +8,10 @@ from scipy import ndimage
 
 from napari_particlesize.core.arrays import Floats
 from napari_particlesize.core.progress import Progress, silent, span
+from napari_particlesize.measure.filters import shrunk
 from napari_particlesize.methods.agglomerates.ann import MOST_PRIMARIES, SIZES, estimate
 from napari_particlesize.methods.agglomerates.features import INNER_RADIUS, describe, network_inputs
 from napari_particlesize.methods.agglomerates.perceptrons import Perceptron, train
-from napari_particlesize.methods.filters import shrunk
 from napari_particlesize.simulate.agglomerates.images import Optics, illumination, lay_out, photograph
 from napari_particlesize.simulate.agglomerates.packing import class_counts, join_spheres, mixed_radii
 from napari_particlesize.simulate.agglomerates.projection import random_waves, thickness

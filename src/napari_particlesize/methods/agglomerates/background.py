@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from napari_particlesize.core.arrays import Floats, Image, Mask
 from napari_particlesize.core.micrograph import intensity_range
-from napari_particlesize.methods.filters import dilated, resized, shrunk
+from napari_particlesize.measure.filters import dilated, resized, shrunk
 
 _FITTED_CELLS = 1500
 _MOST_CORNERS, _LEAST_BLOCK = 12, 400

@@ -8,13 +8,13 @@ from scipy import ndimage
 
 from napari_particlesize.core.arrays import Floats, Image
 from napari_particlesize.core.progress import Progress, silent
+from napari_particlesize.measure.filters import dilated
 from napari_particlesize.methods.agglomerates.ann_training import Source
 from napari_particlesize.methods.agglomerates.background import noise_of, painted_over, separate
 from napari_particlesize.methods.agglomerates.explanation import explain
 from napari_particlesize.methods.agglomerates.proposals import LIKELY, propose
 from napari_particlesize.methods.agglomerates.silhouettes import SMALLEST_IMAGE_PX, Silhouette, silhouettes_in
 from napari_particlesize.methods.agglomerates.transmission import waves_of
-from napari_particlesize.methods.filters import dilated
 from napari_particlesize.simulate.agglomerates.images import Optics, synthesise
 from napari_particlesize.simulate.agglomerates.packing import join_spheres
 

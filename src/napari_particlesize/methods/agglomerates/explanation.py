@@ -7,11 +7,11 @@ from scipy import ndimage
 
 from napari_particlesize.core.arrays import Floats, Image, Ints, Mask
 from napari_particlesize.core.progress import Progress, silent
+from napari_particlesize.measure.filters import dilated, scatter
 from napari_particlesize.methods.agglomerates.proposals import LIKELY, Proposals
 from napari_particlesize.methods.agglomerates.search import Search, support
 from napari_particlesize.methods.agglomerates.silhouettes import Cutout
 from napari_particlesize.methods.agglomerates.transmission import absorption_of, as_spheres, compared
-from napari_particlesize.methods.filters import dilated, scatter
 
 _MOST_AT_ONCE, _GROUP = 24, 12
 _ENOUGH_GROUPS = 8  # To give up on soot of thousands of primaries.

@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from napari_particlesize.core.arrays import Floats, Image, Mask
 from napari_particlesize.core.raster import trace_field
-from napari_particlesize.methods.filters import dilated
+from napari_particlesize.measure.filters import dilated
 
 FEATURES = (
     "area",

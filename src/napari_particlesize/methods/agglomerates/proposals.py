@@ -10,9 +10,9 @@ from scipy.special import expit
 
 from napari_particlesize.core.arrays import Floats, Image
 from napari_particlesize.core.progress import Progress, silent
+from napari_particlesize.measure.filters import dilated
 from napari_particlesize.methods.agglomerates.primary_network import RADII, STRIDE, predict
 from napari_particlesize.methods.agglomerates.silhouettes import Cutout, Silhouette
-from napari_particlesize.methods.filters import dilated
 
 LIKELY = 0.3
 """Proposals that score this much are primaries unless the fit says otherwise."""

@@ -10,8 +10,8 @@ from napari_particlesize.core.arrays import Image, Outlines
 from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.core.particles import GROUP, Particles
 from napari_particlesize.core.progress import Progress, span
+from napari_particlesize.measure.filters import resized
 from napari_particlesize.methods.agglomerates.silhouettes import Silhouette, find_silhouettes
-from napari_particlesize.methods.filters import resized
 
 
 class Primaries(NamedTuple):

@@ -10,9 +10,9 @@ from scipy import ndimage
 
 from napari_particlesize.core.arrays import Floats, Image, Mask
 from napari_particlesize.core.raster import trace_field
+from napari_particlesize.measure.filters import dilated, resized, shrunk
 from napari_particlesize.methods.agglomerates import SMALLEST_RADIUS_PX
 from napari_particlesize.methods.agglomerates.background import noise_of, painted_over, separate
-from napari_particlesize.methods.filters import dilated, resized, shrunk
 
 SMALLEST_IMAGE_PX = 12
 _WANTED_SIGNAL = 14  # Typical contrast over noise, reached by binning.

@@ -7,9 +7,9 @@ import PIL.Image
 from scipy import ndimage
 
 from napari_particlesize.core.arrays import Floats, Image, Labels, Mask, Points
+from napari_particlesize.measure.filters import dilated, scatter
 from napari_particlesize.methods.binary_dog.grooves import groove_shifts
 from napari_particlesize.methods.binary_dog.silhouette import Silhouette
-from napari_particlesize.methods.filters import dilated, scatter
 
 WORKING_WIDTH = 26.0
 """The image is reduced until the narrowest template is this many pixels wide."""

@@ -14,12 +14,12 @@ from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.progress import Progress, silent, span
 from napari_particlesize.core.raster import draw_labels, largest_part, trace_labels
 from napari_particlesize.core.result import pixel_box
+from napari_particlesize.measure.filters import dilated
 from napari_particlesize.methods.binary_dog.evidence import WORKING_WIDTH, Evidence, gather
 from napari_particlesize.methods.binary_dog.fitting import Fitted, fit
 from napari_particlesize.methods.binary_dog.settings import BinaryDogSettings
 from napari_particlesize.methods.binary_dog.silhouette import Silhouette, silhouette
 from napari_particlesize.methods.binary_dog.templates import Template, basic, learnt, others
-from napari_particlesize.methods.filters import dilated
 
 _DEFAULTS = BinaryDogSettings()
 _NARROWEST = 16.0

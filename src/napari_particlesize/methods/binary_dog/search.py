@@ -7,10 +7,10 @@ import numpy as np
 from scipy import fft
 
 from napari_particlesize.core.progress import Progress
+from napari_particlesize.measure.filters import dilated
 from napari_particlesize.methods.binary_dog.affine import Fits
 from napari_particlesize.methods.binary_dog.pages import BACKGROUND, Page
 from napari_particlesize.methods.binary_dog.templates import Template
-from napari_particlesize.methods.filters import dilated
 
 _INSET = 1.7
 """The band of positive curvature lies this many pixels inside the edge."""

@@ -10,8 +10,8 @@ from scipy import ndimage, sparse
 from skimage.segmentation import watershed
 
 from napari_particlesize.core.arrays import Floats, Image, Ints, Labels, Mask, Outlines
+from napari_particlesize.measure.filters import dilated
 from napari_particlesize.methods.detector.levels import Level, Window, within
-from napari_particlesize.methods.filters import dilated
 
 EVIDENCE = (
     "inside", "peak", "misfit", "outer_rim", "inner_rim", "around", "touching", "cut",

@@ -9,9 +9,9 @@ from scipy import ndimage
 
 from napari_particlesize.core.arrays import Image
 from napari_particlesize.core.progress import Progress, silent
+from napari_particlesize.measure.filters import dilated, median_3x3, resized
 from napari_particlesize.methods.fibers import Fibers
 from napari_particlesize.methods.fibers.settings import FiberSettings
-from napari_particlesize.methods.filters import dilated, median_3x3, resized
 
 MOST_FRAMES = 49
 """The median of this many frames has 18% of one frame's noise; more would only cost memory."""

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import ndimage
 
 from napari_particlesize.core.arrays import Image
+from napari_particlesize.measure.filters import median_3x3
 from napari_particlesize.methods.fibers.background import Lighting, spread
 from napari_particlesize.methods.fibers.pixels import Pixels
 from napari_particlesize.methods.fibers.settings import FiberSettings
-from napari_particlesize.methods.filters import median_3x3
 
 FEWEST_PIXELS = 6
 _HIGH_SIGMAS, _LOW_SIGMAS = 6.5, 2.5

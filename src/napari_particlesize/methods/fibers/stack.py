@@ -31,6 +31,7 @@ from napari_particlesize.methods.fibers.pixels import Pixels
 from napari_particlesize.methods.fibers.segment import DensityMap, density_map, segment
 from napari_particlesize.methods.fibers.settings import FiberSettings
 
+_DEFAULTS = FiberSettings()
 _STILL = "Nothing moves between the frames. If they show a still specimen, set the background to frame."
 _DETECTION_LIMIT_PX = 3.0
 _CUT_BY_LETTERING_PX = 1.5
@@ -120,9 +121,11 @@ class Stack:
             yield Particles(table.iloc[rows].set_axis(pd.Index(np.arange(1, len(rows) + 1), name="id")))
 
 
-def find_fibers(frames: Any, settings: FiberSettings = FiberSettings()) -> Particles:  # noqa: B008
+def find_fibers(
+    frames: Any, settings: FiberSettings = _DEFAULTS, *, calibration: Calibration | None = None
+) -> Particles:
     """Find the objects of grey frames, given as any array of (frame, y, x); lengths are in pixels."""
-    stack = Frames(lambda index: np.asarray(frames[index], np.float32), len(frames), None)
+    stack = Frames(lambda index: np.asarray(frames[index], np.float32), len(frames), calibration)
     return detect(stack, Result("The stack", frames[0].shape, len(frames)), settings, None, silent).particles
 
 

@@ -15,7 +15,7 @@ from napari_particlesize.core.progress import Progress, silent, span
 from napari_particlesize.core.raster import largest_part
 from napari_particlesize.core.settings.sam import SamSettings
 from napari_particlesize.measure.descriptors import diameters, solidity
-from napari_particlesize.methods.filters import scatter
+from napari_particlesize.measure.filters import scatter
 from napari_particlesize.methods.nested import resolve_nested
 from napari_particlesize.methods.sam_grid import SamGrid, SamGridSettings
 from napari_particlesize.methods.sam_window import Mask, Window

@@ -136,8 +136,8 @@ class AgglomeratesDock(Dock):
 
 
 def _describe(population: Population, recipe: Recipe) -> Found:
+    from napari_particlesize.methods.agglomerates import report
     from napari_particlesize.methods.agglomerates.structure import structure_of
-    from napari_particlesize.report import agglomerates as report
 
     if (structure := structure_of(population, recipe.agglomerates)) is None:
         return NOTHING
@@ -146,7 +146,7 @@ def _describe(population: Population, recipe: Recipe) -> Found:
 
 
 def _training_pictures(conditions: list[Any], training: Any = None) -> tuple[Plots, str]:
-    from napari_particlesize.report import agglomerates as report
+    from napari_particlesize.methods.agglomerates import report
 
     draws = {title: _drawing(plot, training) for title, plot in report.TRAINING_PLOTS.items() if training}
     lines = [str(training)] if training else []

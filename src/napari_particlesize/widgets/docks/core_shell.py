@@ -82,6 +82,6 @@ class CoreShellDock(Dock):
 
 
 def _describe(population: Population, _: Recipe) -> Found:
-    from napari_particlesize.report import shells
+    from napari_particlesize.methods.core_shell import report as shells
 
     return Found(shells.facts(population), shells.plots(population))

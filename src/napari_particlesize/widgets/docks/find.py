@@ -7,7 +7,9 @@ import shapely
 from qtpy.QtWidgets import QMenu
 
 from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.method_table import detectors
 from napari_particlesize.core.progress import Progress
+from napari_particlesize.core.settings.base import typed_fields
 from napari_particlesize.core.settings.detector import DetectorSettings
 from napari_particlesize.widgets.panels.controls import AllFrames, MethodList
 from napari_particlesize.widgets.panels.dock import Dock
@@ -16,7 +18,6 @@ from napari_particlesize.widgets.panels.search import find_particles
 from napari_particlesize.widgets.parts.dialogs import MODEL_FILES, ask_new_file
 from napari_particlesize.widgets.parts.layout import folded, row, scrolling, text_label
 from napari_particlesize.widgets.window.placing import MAIN_DOCKS, MORE_DOCKS, show_dock
-from napari_particlesize.workflow import analysis
 from napari_particlesize.workflow.document import Edit
 
 _DOUBTFUL_BELOW = 0.8
@@ -28,11 +29,9 @@ class FindDock(Dock):
         workspace = self.workspace
         self.image_panel = ImagePanel(self)
         self.all_frames = AllFrames(self)
+        sections = {name: kind for method in detectors().values() for name, kind in method.settings.items()}
         self._method_forms = {
-            "detector": self.form("detector", ["min_confidence", "model", "device"]),
-            "threshold": self.form("threshold"),
-            "sam_grid": self.form("sam_grid"),
-            "sam": self.form("sam"),
+            name: self.form(name, list(typed_fields(kind))) for name, kind in sections.items()
         }
         self._forget = self.button(
             "Find all kinds again", "Forget what the marked particles looked like.", self._unlike
@@ -119,7 +118,7 @@ class FindDock(Dock):
         recipe = self.workspace.recipe
         self._forget.setVisible(recipe.detector.like is not None)
         for section, form in self._method_forms.items():
-            form.setVisible(section in analysis.METHODS[recipe.method][1])
+            form.setVisible(section in detectors()[recipe.method].settings)
 
     def _region(self, role: Any) -> None:
         self.workspace.session.regions[role].start_drawing()
@@ -187,7 +186,9 @@ class FindDock(Dock):
 
     def _use(self, settings: DetectorSettings) -> None:
         method = self.workspace.recipe.method
-        self.workspace.settings.update(detector=settings, method=method if method == "supported" else "auto")
+        self.workspace.settings.update(
+            detector=settings, method=method if "detector" in detectors()[method].settings else "auto"
+        )
 
     def _teach(self) -> None:
         corrected = [

@@ -88,7 +88,7 @@ class ShapesDock(Dock):
             self.plots.offer({})
             self.method.setText("")
         elif shapes is not before:
-            from napari_particlesize.report import shapes as report
+            from napari_particlesize.methods.shapes import report
 
             self.table.show_table(report.class_table(shapes))
             self.plots.offer(report.plots(shapes))

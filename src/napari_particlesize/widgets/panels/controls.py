@@ -5,19 +5,10 @@ from functools import partial
 
 from qtpy.QtWidgets import QCheckBox, QGridLayout, QHBoxLayout, QWidget
 
+from napari_particlesize.core.method_table import declared, detectors
 from napari_particlesize.widgets.panels.dock import Dock
 from napari_particlesize.widgets.parts.layout import choices, set_choices
 from napari_particlesize.widgets.window.tools import HINTS
-
-METHOD_NAMES = {
-    "auto": "Any particles",
-    "supported": "Particles on a support",
-    "threshold": "By brightness (threshold)",
-    "agglomerate": "Agglomerates: every primary",
-    "agglomerate-ann": "Agglomerates: up to five (ANN)",
-    "binary-dog": "Overlapping (binary DoG)",
-    "sam-grid": "SAM grid (slow)",
-}
 
 
 class _Following(QWidget):
@@ -32,12 +23,12 @@ class _Following(QWidget):
 
 
 class MethodList(_Following):
-    """The recipe's method. If that is not among `methods`, the list keeps its own choice."""
+    """The recipe's method. If only some `methods` are offered and it is none of them, the choice stays."""
 
-    def __init__(self, dock: Dock, tip: str, methods: Iterable[str] = METHOD_NAMES) -> None:
+    def __init__(self, dock: Dock, tip: str, methods: Iterable[str] = ()) -> None:
         self.box = choices(tip, self.apply)
         super().__init__(dock, self.box)
-        set_choices(self.box, {METHOD_NAMES[method]: method for method in methods}, None)
+        set_choices(self.box, {declared(name).label: name for name in methods or detectors()}, None)
         dock.workspace.recipe_changed.connect(self._follow)
         self._follow()
 

@@ -95,7 +95,7 @@ class ImagePanel(QWidget):
         result = session.result
         self.title.setText(session.image.name)
         self.scale.setText(str(result.calibration or "No pixel size: sizes are in pixels."))
-        notes = [", ".join(result.acquisition.values()), *result.notes]
+        notes = [", ".join(result.acquisition.values()), *result.remarks]
         if result.correction_factor != 1:
             notes.append(f"The pixel size includes a correction factor of {result.correction_factor:g}.")
         if session.source_is_missing:

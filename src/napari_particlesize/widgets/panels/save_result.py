@@ -9,6 +9,7 @@ from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QMessageBox
 
+from napari_particlesize.core.decisions import Decisions
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.progress import Progress
 from napari_particlesize.core.recipe import Recipe
@@ -33,7 +34,7 @@ def save(dock: Dock, session: Session, *, ask: bool = False, then: Callable[[], 
     known = session.image_folder
 
     def write(progress: Progress, *, replacing: bool) -> Any:
-        from napari_particlesize.workflow.saving import save_into
+        from napari_particlesize.workflow.folder.corrections import save_into
 
         return save_into(
             folder, result, micrograph, recipe, known=known, replacing=replacing, progress=progress
@@ -92,7 +93,7 @@ def _recipe_of(session: Session, current: Recipe) -> Recipe:
         "shapes": current.shapes,
         "correction_factor": result.correction_factor,
         "pixel_size": None,
-        "edge_model": result.edge_model or current.edge_model,
+        **(Decisions.of(result) | Decisions.of(current)).made,
         "channel": result.channel or None,
     }
     own = session.micrograph.calibration

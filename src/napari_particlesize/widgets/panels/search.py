@@ -4,6 +4,7 @@ from collections import deque
 from dataclasses import replace
 from typing import Any
 
+from napari_particlesize.core.method_table import declared
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.result import Result
 from napari_particlesize.measure.wording import counted
@@ -18,8 +19,7 @@ def find_particles(dock: Dock, session: Session, *, all_frames: bool) -> None:
     workspace = dock.workspace
     session.require_pixels()
     # A choice made from a click or two gives way to one made from the whole image.
-    model = workspace.settings.edge_model(session.result, settled=True)
-    recipe = workspace.recipe.model_copy(update={"edge_model": model or "auto"})
+    recipe = workspace.settings.decisions(session.result, settled=True).into(workspace.recipe)
     frames = None if all_frames else [session.frame_index]
     start = session.result
     micrograph = replace(
@@ -35,7 +35,8 @@ def find_particles(dock: Dock, session: Session, *, all_frames: bool) -> None:
     def done(found: Result) -> None:
         session.found_with = recipe
         session.document.apply(edits.adopt(session.result, found), by_hand=False)
-        workspace.settings.remember_edge_model(session.result)
+        workspace.settings.remember_decisions(session.result)
+        workspace.settings.replace(declared(found.method).presented(workspace.recipe, found))
         where = "" if session.is_current else f" in {session.image.name}"
         edge = f" Edge model: {found.edge_model}." if found.edge_model not in (None, "none") else ""
         dock.status.say(

@@ -54,7 +54,7 @@ def colouring(measured: Measured, column: str) -> tuple[Tints, dict[str, str]]:
     which, names = pd.factorize(pd.Series(named, dtype=str).reindex(table["id"], fill_value=COUNTED))
     colours = to_rgba_array(list(names))[which]
     if column == SHAPE_CLASS and shapes is not None:
-        from napari_particlesize.report.shapes import COLOURS, blended
+        from napari_particlesize.methods.shapes.report import COLOURS, blended
 
         shares = table.filter(like="responsibility_").to_numpy(float)
         classified = ~np.isnan(shares[:, 0])

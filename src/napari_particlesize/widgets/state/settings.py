@@ -1,12 +1,15 @@
 """The recipe that all docks of a viewer show and change."""
 
+import dataclasses
 from pathlib import Path
 from typing import Any
 
 from psygnal import Signal
 
+from napari_particlesize.core.decisions import Decisions
 from napari_particlesize.core.recipe import Recipe, validated
-from napari_particlesize.core.result import EdgeModel, Result
+from napari_particlesize.core.result import Result
+from napari_particlesize.workflow import analysis
 
 
 class SharedSettings:
@@ -15,7 +18,7 @@ class SharedSettings:
 
     def __init__(self) -> None:
         self.recipe = Recipe()
-        self._edge_models: dict[Path, EdgeModel] = {}
+        self._decided: dict[Path, Decisions] = {}
 
     def replace(self, recipe: Recipe) -> None:
         old, self.recipe = self.recipe, recipe
@@ -29,16 +32,21 @@ class SharedSettings:
         settings = getattr(self.recipe, section)
         self.update(**{section: validated(type(settings), dict(settings) | changes)})
 
-    def edge_model(self, result: Result, *, settled: bool = False) -> EdgeModel | None:
-        """Return the edge model that is set, or that `auto` chose for this image or others in its folder.
+    def decisions(self, result: Result, *, settled: bool = False) -> Decisions:
+        """Return what the recipe sets, or else what `auto` chose for this image or others in its folder.
 
         A `settled` choice is one that was made from a whole image.
         """
-        if self.recipe.edge_model != "auto":
-            return self.recipe.edge_model
-        own = result.edge_model if result.method or not settled else None
-        return own or (self._edge_models.get(result.source.parent) if result.source else None)
+        own = Decisions.of(result) if result.method or not settled else Decisions()
+        nearby = self._decided.get(result.source.parent) if result.source else None
+        return Decisions.of(self.recipe) | own | (nearby or Decisions())
 
-    def remember_edge_model(self, result: Result) -> None:
-        if self.recipe.edge_model == "auto" and result.source and result.edge_model:
-            self._edge_models.setdefault(result.source.parent, result.edge_model)
+    def remember_decisions(self, result: Result) -> None:
+        """Keep what `auto` first chose in a folder, for its other images."""
+        if result.source:
+            folder, given = (
+                result.source.parent,
+                analysis.settled(self.recipe.model_copy(update={"method": result.method})),
+            )
+            chosen = dataclasses.replace(Decisions.of(result), **dict.fromkeys(given.made))
+            self._decided[folder] = self._decided.get(folder, Decisions()) | chosen

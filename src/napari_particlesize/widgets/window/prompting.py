@@ -124,7 +124,7 @@ class Prompting(QObject):
     def _outline(self, name: str, prompts: Sequence[Prompt], done: Callable[[Answer], None]) -> None:
         images, session = self._images, self._images.session
         frame, settings = session.frame(), images.recipe.sam
-        options = {"model": images.settings.edge_model(session.result), "view": self._view(session)}
+        options = {"model": images.settings.decisions(session.result).edge_model, "view": self._view(session)}
         self._jobs.run(
             name,
             lambda progress: _prompted().outline(frame, settings, prompts, **options, progress=progress),

@@ -31,7 +31,7 @@ def settings_digest(recipe: Recipe) -> str:
 
 
 def renew_digests(out: Path, entries: Sequence[Entry]) -> bool:
-    """Give results that 0.2.0 made with the folder's recipe that recipe's present digest, if there are any."""
+    """Give results that 0.2.0 made with the folder's recipe that recipe's present digest."""
     old = [e for e in entries if e.result and e.result.provenance.get("version") == "0.2.0"]
     renewed = False
     with suppress(ParticleSizeError, OSError):  # Without a readable recipe, they are analysed again.

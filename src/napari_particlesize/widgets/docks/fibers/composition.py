@@ -39,7 +39,7 @@ class ResultPanel(QWidget):
         self._table = table
         self.numbers.setText("")
         if len(table):
-            from napari_particlesize.report.fibers import composition_rows, summary_lines
+            from napari_particlesize.methods.fibers.report import composition_rows, summary_lines
 
             lines = [list(line) for line in summary_lines(table, self._dock.workspace.recipe.fibers)]
             self.numbers.setText(html_table([], lines) + html_table(*composition_rows(table)))
@@ -55,7 +55,7 @@ class ResultPanel(QWidget):
         if not len(table):
             self.plot.show_plot(None)
             return
-        from napari_particlesize.report.fibers import composition_bars, densities, scatter
+        from napari_particlesize.methods.fibers.report import composition_bars, densities, scatter
 
         draw: Any = (
             (partial(scatter, x=x, y=y) if y else partial(densities, column=x)) if x else composition_bars

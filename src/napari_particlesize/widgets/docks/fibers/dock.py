@@ -1,7 +1,6 @@
 """The Fibres dock: measure a stack, label objects, train a classifier, and see the composition."""
 
 import hashlib
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +12,7 @@ from napari_particlesize.core.progress import Progress
 from napari_particlesize.core.recipe import Recipe, validated
 from napari_particlesize.core.result import Result
 from napari_particlesize.measure.wording import counted
+from napari_particlesize.methods.fibers import Fibers
 from napari_particlesize.methods.fibers.classes import CLASS, NO_CLASS
 from napari_particlesize.widgets.docks.fibers.classifiers import ModelPanel
 from napari_particlesize.widgets.docks.fibers.composition import ResultPanel
@@ -24,6 +24,7 @@ from napari_particlesize.widgets.parts.background import FILES
 from napari_particlesize.widgets.parts.dialogs import TABLE_FILES, ask_file, ask_folder
 from napari_particlesize.widgets.parts.layout import choices, folded, labelled, row, scrolling, set_choices
 from napari_particlesize.workflow import edits
+from napari_particlesize.workflow.analysis import analyze
 from napari_particlesize.workflow.document import Edit
 from napari_particlesize.workflow.recovery import recovery_folder
 
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
     from napari_particlesize.workflow.fibers.collection import Collection
 
 _SETTINGS = ["background", "contrast", "high_threshold", "low_threshold", "cross_section", "fines_length"]
-_CLASS_SETTINGS = ("model", "unsure_below", "fines_length")
+_CLASS_SETTINGS = Fibers.later_settings
 _STEPS = (
     "Page through the frames to check the centre lines, then give classes under Label.",
     "Click a thumbnail, then press its class's number. After 50 or so, go on to Classify.",
@@ -107,25 +108,23 @@ class FibersDock(Dock):
         )
 
     def search(self) -> None:
-        session, recipe = self.workspace.session, self.workspace.recipe
+        session, recipe = (
+            self.workspace.session,
+            self.workspace.recipe.model_copy(update={"method": Fibers.name}),
+        )
         session.require_pixels()
         start = session.result
 
         def work(progress: Progress) -> Result:
-            from napari_particlesize.workflow.fibers import analyze_fibers
-
-            return analyze_fibers(session.micrograph, recipe, start=start, progress=progress)
+            return analyze(session.micrograph, recipe, start=start, progress=progress)
 
         def done(found: Result) -> None:
-            from napari_particlesize.workflow.fibers.analysis import STILL, by_length
-
             session.found_with, self.folder, self._due = recipe, None, True
-            edit = edits.adopt(session.result, found)
-            fields = {**edit.fields, "provenance": found.provenance, "edge_model": None}
-            session.document.apply(replace(edit, fields=fields), by_hand=False)
-            self.workspace.settings.replace(by_length(self.workspace.recipe, found))
-            still = not len(found.particles) and found.provenance["background"] == "median"
-            self.status.say(STILL if still else f"Found {counted(len(found.particles), 'object')}.")
+            session.document.apply(edits.adopt(session.result, found), by_hand=False)
+            self.workspace.settings.replace(Fibers().presented(self.workspace.recipe, found))
+            self.status.say(
+                " ".join(found.method_notes) or f"Found {counted(len(found.particles), 'object')}."
+            )
 
         self.run_on(session, "find", work, done)
 
@@ -220,7 +219,7 @@ class FibersDock(Dock):
         self.jobs.run("collect", lambda progress: _gather(source, recipe, progress), self._take, queue=FILES)
 
     def _take(self, gathered: tuple[Collection, Path, Classifier | None]) -> None:
-        from napari_particlesize.workflow.fibers.labels import Labels
+        from napari_particlesize.methods.fibers.labels import Labels
 
         collection, path, self._classifier = gathered
         if self.objects.labels is None or self.objects.labels.path != path:
@@ -290,16 +289,16 @@ def _class_settings(settings: Any) -> list[Any]:
 
 def _gather(source: Any, recipe: Recipe, progress: Progress) -> tuple[Collection, Path, Classifier | None]:
     """Return the objects of a folder or of an open image, where their labels are kept, and the classifier."""
-    from napari_particlesize.workflow.fibers.classes import classifier_of
+    from napari_particlesize.methods.fibers.classing import classifier_of
+    from napari_particlesize.methods.fibers.labels import LABELS
     from napari_particlesize.workflow.fibers.collection import collect, collect_folder
-    from napari_particlesize.workflow.fibers.labels import LABELS
     from napari_particlesize.workflow.fibers.simulated import is_sample, sample_classifier
 
     classifier = classifier_of(recipe.fibers)
     if isinstance(source, Path):
         return collect_folder(source, recipe, progress=progress), source / LABELS, classifier
     result, micrograph, folder = source
-    if classifier is None and result.method == "fibers" and is_sample(result.calibration):
+    if classifier is None and result.method == Fibers.name and is_sample(result.calibration):
         classifier = sample_classifier()
     unsaved = (
         recovery_folder() / f"labels-{hashlib.sha256(micrograph.grey().tobytes()).hexdigest()[:24]}.json"

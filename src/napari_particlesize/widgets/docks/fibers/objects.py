@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from napari_particlesize.core.errors import ParticleSizeError
 
 if TYPE_CHECKING:
+    from napari_particlesize.methods.fibers.labels import Labels
     from napari_particlesize.workflow.fibers.collection import Collection
-    from napari_particlesize.workflow.fibers.labels import Labels
 
 
 @dataclass

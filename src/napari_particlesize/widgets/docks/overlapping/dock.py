@@ -134,7 +134,7 @@ class OverlappingDock(Dock):
         frame = session.frame()
 
         def work(progress: Progress) -> tuple[np.ndarray, Any]:
-            from napari_particlesize.methods.binary_dog import binary_dog
+            from napari_particlesize.methods.binary_dog.find import binary_dog
 
             found = binary_dog(frame.image, settings, calibration=frame.result.calibration, progress=progress)
             nearest = (
