@@ -1,9 +1,8 @@
-"""Particles in groups, under a user's hands: which group each belongs to, and what others hide of it."""
+"""Particles in groups, under a user's hands: which group each belongs to."""
 
 import numpy as np
 import shapely
 
-from napari_particlesize.core.arrays import Outlines
 from napari_particlesize.core.particles import GROUP, Particles
 
 
@@ -21,11 +20,3 @@ def with_parents(primaries: Particles, others: Particles) -> Particles:
     return primaries.with_columns(
         parent=np.where(primaries["role"] == "particle", parents, primaries["parent"])
     )
-
-
-def hidden_rims(outlines: Outlines) -> Outlines:
-    """Return the stretches of outline that a label image cannot show, as smaller particles lie on top."""
-    below, above = shapely.STRtree(outlines).query(outlines, predicate="intersects")
-    areas = shapely.area(outlines)
-    covered = areas[below] > areas[above]
-    return shapely.intersection(shapely.boundary(outlines[below[covered]]), outlines[above[covered]])
