@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from napari_particlesize.core.calibration import Calibration
+from napari_particlesize.core.decisions import Decisions
 from napari_particlesize.core.errors import ParticleSizeError, explained
 from napari_particlesize.core.method_table import detectors
 from napari_particlesize.core.micrograph import Micrograph
@@ -131,7 +132,7 @@ def save(result: Result, folder: str | Path, recipe: Recipe = _DEFAULTS, *, over
 
     Corrections of the same image that the folder already holds are replaced only with `overwrite`.
     """
-    recipe = recipe.model_copy(update={"edge_model": result.edge_model or recipe.edge_model})
+    recipe = Decisions.of(result).into(recipe)
     if result.method in detectors():
         recipe = recipe.model_copy(update={"method": result.method})
     saved = save_into(Path(folder), result, None, recipe, replacing=overwrite)

@@ -216,3 +216,20 @@ def test_edges_blurred_over_many_pixels_are_found():
     refined = refine(image, masks(truth, image.shape, 2.5), "flat")
     assert (refined["refined_share"] > 0.5).all()
     assert abs(size_bias(refined.outlines, truth.outlines)) < 0.01
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"size": 12, "blur": 2, "mode": "dark-field", "noise": 0.03}, {"size": 20, "contrast": 0.4, "dose": 12}],
+    ids=["blurred", "low dose"],
+)
+def test_round_particles_whose_edges_do_not_decide_are_spheres(settings):
+    image, truth = scene(kinds=("sphere",), count=40, **settings)
+    assert abs(size_bias(automatic(image, masks(truth, image.shape, -0.5)).outlines, truth.outlines)) < 0.04
+
+
+def test_neither_cubes_nor_anything_in_sem_is_taken_for_a_sphere_in_doubt():
+    blurred = {"size": 12, "blur": 2, "mode": "dark-field", "noise": 0.03, "count": 40}
+    assert edge_evidence(*scene(kinds=("sphere",), **blurred)).ambiguous
+    assert not edge_evidence(*scene(kinds=("sphere",), **blurred), mode="sem").ambiguous
+    assert not edge_evidence(*scene(kinds=("cube",), **blurred)).ambiguous

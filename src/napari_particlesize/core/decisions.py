@@ -1,11 +1,15 @@
 """What is decided once for a whole sample, as deciding it for each image could fake a difference."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
     from napari_particlesize.core.recipe import Recipe
-    from napari_particlesize.core.result import EdgeModel, Result
+    from napari_particlesize.core.result import EdgeModel, Polarity, Result
+
+CLEAR_VOTE = 4.0
+"""An image whose vote on the polarity is larger than this leaves no doubt about it."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,7 @@ class Decisions:
     """
 
     edge_model: EdgeModel | None = None
+    polarity: Polarity | None = None
 
     @classmethod
     def of(cls, holder: Recipe | Result) -> Self:
@@ -27,10 +32,6 @@ class Decisions:
     def made(self) -> dict[str, str]:
         return {name: value for name, value in asdict(self).items() if value is not None}
 
-    @property
-    def complete(self) -> bool:
-        return len(self.made) == len(fields(self))
-
     def __or__(self, other: Self) -> Self:
         """Fill what is open from `other`."""
         return type(self)(**other.made | self.made)  # type: ignore[arg-type]
@@ -41,3 +42,12 @@ class Decisions:
     def into(self, recipe: Recipe) -> Recipe:
         """Return the recipe with these decisions as its settings."""
         return recipe.model_copy(update=self.made)
+
+
+def choose_polarity(votes: Sequence[float]) -> Polarity | None:
+    """Return the polarity that images vote for, each above zero for bright; `each` if they clearly differ."""
+    if not any(votes):
+        return None
+    if min(votes) < -CLEAR_VOTE and max(votes) > CLEAR_VOTE:
+        return "each"
+    return "bright" if sum(votes) > 0 else "dark"

@@ -93,6 +93,8 @@ class Detection:
     particles: Particles
     regions: tuple[Region, ...] = ()
     notes: tuple[str, ...] = ()
+    vote: float = 0.0
+    """The frame's say on the sample's polarity: about a count of particles, negative for dark ones."""
 
 
 class Detector(Method):
@@ -102,6 +104,8 @@ class Detector(Method):
     """The smallest equivalent diameter that it finds reliably."""
     follows_edge_model: ClassVar[bool] = True
     """If not, its outlines are final and the edge model is `none`."""
+    follows_polarity: ClassVar[bool] = False
+    """Whether it votes on the polarity, and follows the sample's. While that is open, it follows its vote."""
     decides_occlusion: ClassVar[bool] = False
     """Whether it sets `occluded` itself, as it recovers the hidden parts of outlines."""
 

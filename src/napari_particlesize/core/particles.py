@@ -88,6 +88,15 @@ class Particles:
         return shapely.bounds(self.geometries)
 
     @cached_property
+    def depth(self) -> Floats:
+        """Of two overlapping outlines, the one with the smaller depth is in front.
+
+        It is the area in pixels, unless a method knows the order and gives a `depth` column.
+        """
+        known = self.table.reindex(columns=["depth"])["depth"].to_numpy(float, na_value=np.nan)
+        return np.where(np.isnan(known), shapely.area(self.outlines), known)
+
+    @cached_property
     def in_labels(self) -> Mask:
         """Which rows a label image shows: particles, and groups whose particles have no outline."""
         shown = np.asarray(self.table["role"].array) == "particle"

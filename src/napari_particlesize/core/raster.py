@@ -39,12 +39,17 @@ def covered_pixels(
 
 
 def draw_labels(
-    outlines: Outlines, ids: Any, shape: tuple[int, int], *, origin: tuple[int, int] = (0, 0)
+    outlines: Outlines,
+    ids: Any,
+    shape: tuple[int, int],
+    *,
+    origin: tuple[int, int] = (0, 0),
+    depth: Floats | None = None,
 ) -> Labels:
-    """Draw each outline with its id as the value. Where they overlap, the smaller is on top."""
+    """Draw each outline with its id as the value. The smaller `depth`, by default the area, is on top."""
     labels = np.zeros(shape, np.int32)
     ids = np.asarray(ids)
-    order = np.lexsort((ids, -shapely.area(outlines)))
+    order = np.lexsort((ids, -(shapely.area(outlines) if depth is None else depth)))
     for batch in _batches(outlines, order):
         owner, pixels = covered_pixels(outlines[batch], shape, origin=origin)
         labels.reshape(-1)[pixels] = ids[batch][owner]

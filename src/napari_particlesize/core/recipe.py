@@ -40,6 +40,8 @@ class _Shared(Settings):
     """The detector to analyse in files that hold several, such as HAADF."""
     edge_model: Literal["auto", "flat", "sphere", "none"] = "auto"
     """Where the edge lies: at half contrast (flat), where a sphere's thickness ends, or as detected."""
+    polarity: Literal["auto", "dark", "bright", "both", "each"] = "auto"
+    """Whether the detector's particles are darker or brighter than the film; each lets each image decide."""
     filters: Filters = Filters()
     statistics: StatisticsSettings = StatisticsSettings()
 

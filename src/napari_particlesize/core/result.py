@@ -12,6 +12,8 @@ from napari_particlesize.core.micrograph import Box
 from napari_particlesize.core.particles import Particles
 
 EdgeModel = Literal["flat", "sphere", "none"]
+Polarity = Literal["dark", "bright", "both", "each"]
+"""Whether particles are darker or brighter than their surroundings; with `each`, each image decides."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class Result:
     analysed_frames: tuple[int, ...] = ()
     method: str = ""
     edge_model: EdgeModel | None = None
+    polarity: Polarity | None = None
     detection_limit_px: float = 0.0
     acquisition: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()

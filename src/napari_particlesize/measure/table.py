@@ -11,7 +11,16 @@ from napari_particlesize.measure.centre_lines import along_centre_lines
 from napari_particlesize.measure.descriptors import describe
 from napari_particlesize.measure.shells import describe_shells
 
-_NOT_SHOWN = ["outline", "caliper", "centre_line", "rejected", "role", "too_many_primaries"]
+_NOT_SHOWN = [
+    "outline",
+    "caliper",
+    "centre_line",
+    "rejected",
+    "role",
+    "depth",
+    "doubtful",
+    "too_many_primaries",
+]
 
 
 def measure(result: Result, filters: Filters = Filters()) -> pd.DataFrame:  # noqa: B008

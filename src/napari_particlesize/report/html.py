@@ -129,7 +129,7 @@ def _settings(recipe: Recipe, methods: set[str]) -> str:
     unused = {key for key, value in values.items() if isinstance(value, dict) and value == usual[key]}
     unused -= {"filters", "statistics"}
     if recipe.method not in methods:
-        unused |= {"method", "edge_model"}
+        unused |= {"method", "edge_model", "polarity"}
     return tomli_w.dumps({key: value for key, value in values.items() if key not in unused})
 
 

@@ -4,27 +4,20 @@ import numpy as np
 import shapely
 
 from napari_particlesize.core.arrays import Floats, Ints, Outlines
-from napari_particlesize.core.particles import Particles
 
 _TOUCHING_PX = 0.5
 """An outline that runs no deeper than this inside a neighbour only touches it."""
 
 
-def depths(particles: Particles) -> Floats:
-    """Return each row's depth, NaN where it is not known."""
-    return particles.table.reindex(columns=["depth"])["depth"].to_numpy(float, na_value=np.nan)
-
-
 def shown_and_hidden(outlines: Outlines, depth: Floats, *, slack: float = 0.0) -> tuple[Outlines, Outlines]:
     """Cut each outline into the lines that show, and those that lie inside a particle in front of it.
 
-    The smaller `depth` is in front; where two are equal or one is NaN, the smaller particle is. `slack` is
+    The smaller `depth` is in front; of two equal ones, the later. `slack` is
     how far the outlines may lie from the true ones, in pixels.
     """
     shown, hidden = shapely.boundary(outlines), np.full(len(outlines), shapely.LineString())
     back, front = shapely.STRtree(outlines).query(outlines, predicate="intersects")
-    nearer, by_size = np.nan_to_num(depth[back] - depth[front]), np.argsort(shapely.area(outlines)).argsort()
-    covered = np.where(nearer == 0, by_size[front] < by_size[back], nearer > 0)
+    covered = np.where(depth[front] == depth[back], front > back, depth[front] < depth[back])
     back, (fronts, front) = back[covered], np.unique(front[covered], return_inverse=True)
     covers = shapely.buffer(outlines[fronts], -max(_TOUCHING_PX, slack), quad_segs=1)[front]
     # The pairs come sorted by the one behind. Each round takes the next cover of every outline at once.

@@ -79,6 +79,8 @@ def _outlines(sample: Sample, recipe: Recipe) -> Iterable[str]:
     results, table = [image.result for image in sample.population.images], sample.population.table
     used = used_for(sample.population.images, recipe)
     yield from filter(None, (each.sentence(recipe) for each in used if not isinstance(each, Addition)))
+    if len(polarities := {r.polarity for r in results} - {None}) == 1 and polarities <= {"dark", "bright"}:
+        yield f"Only objects {polarities.pop()}er than their surroundings were taken for particles."
     models = {r.edge_model for r in results if r.method and r.edge_model}
     if len(models) > 1:
         yield f"The edge model differed between images ({_listed(sorted(models))})."

@@ -14,8 +14,9 @@ import shapely
 
 from napari_particlesize.core.arrays import Image
 from napari_particlesize.core.calibration import Calibration, length_nm
-from napari_particlesize.core.decisions import Decisions
+from napari_particlesize.core.decisions import Decisions, choose_polarity
 from napari_particlesize.core.files import checksum
+from napari_particlesize.core.imaging import imaging_mode
 from napari_particlesize.core.limits import check_particles
 from napari_particlesize.core.method import Detection, Detector, Frames, StackDetector, View
 from napari_particlesize.core.method_table import additions, detectors
@@ -24,7 +25,7 @@ from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.progress import Progress, silent, span
 from napari_particlesize.core.raster import mean_intensities
 from napari_particlesize.core.recipe import Recipe
-from napari_particlesize.core.result import Result, pixel_box
+from napari_particlesize.core.result import Polarity, Result, pixel_box
 from napari_particlesize.io.printed import blank_annotations, read_printed
 from napari_particlesize.io.read import choose_channel, read
 from napari_particlesize.io.scale import resolve
@@ -34,9 +35,13 @@ _HIDDEN_BY_LETTERING = 0.02
 """A particle is occluded if more than this share of it lies under a scale bar or lettering."""
 _MADE_OF_LETTERING = 0.7
 """A detection with this share under lettering is the lettering itself, and gets no row."""
+_AMBIGUOUS_EDGES = (
+    "The edges of these round particles fit spheres and flat discs about equally well, and the two models "
+    "differ by up to 14% in size. The {} model was used."
+)
 
 # What `decide` detected on a first frame, for `analyze` to take over.
-_probed: WeakKeyDictionary[Micrograph, tuple[Any, Detection]] = WeakKeyDictionary()
+_probed: WeakKeyDictionary[Micrograph, tuple[Any, Polarity | None, Detection]] = WeakKeyDictionary()
 
 
 def open_image(path: Path, recipe: Recipe) -> Micrograph:
@@ -98,6 +103,13 @@ def settled(recipe: Recipe) -> Decisions:
     return decisions
 
 
+def is_open(decisions: Decisions, recipe: Recipe) -> bool:
+    """Tell whether the images still have to decide something that the recipe's method needs."""
+    method = detectors()[recipe.method]
+    follows_polarity = isinstance(method, Detector) and method.follows_polarity
+    return decisions.edge_model is None or (follows_polarity and decisions.polarity is None)
+
+
 def decide(
     micrographs: Iterable[Micrograph],
     recipe: Recipe,
@@ -110,29 +122,50 @@ def decide(
     If none has particles, the first of `spares` that has some decides. `analyze` reuses the detections
     when it is given the same `Micrograph` objects.
     """
-    if (decisions := settled(recipe)).complete:
+    if not is_open(decisions := settled(recipe), recipe):
         return decisions
 
-    def evidence(images: Iterable[Micrograph]) -> Iterator[edges.Evidence]:
+    def probes(images: Iterable[Micrograph]) -> Iterator[tuple[edges.Evidence, float]]:
         return filter(None, (_first_evidence(each, recipe, decisions, progress) for each in images))
 
-    model = edges.choose_edge_model(list(evidence(micrographs)) or islice(evidence(spares), 1))
-    return decisions | Decisions(edge_model=model)
+    found = list(probes(micrographs)) or list(islice(probes(spares), 1))
+    polarity = decisions.polarity or choose_polarity([vote for _, vote in found])
+    # What an image of the other polarity has outlined may be holes, whose edges say nothing.
+    agreeing = [edge for edge, vote in found if _agrees(vote, polarity)]
+    return decisions | Decisions(edges.choose_edge_model(agreeing or (edge for edge, _ in found)), polarity)
+
+
+def _agrees(vote: float, polarity: Polarity | None) -> bool:
+    """Tell whether a frame that follows its own vote finds what it would with this polarity."""
+    return polarity in (None, "each") or choose_polarity([vote]) in (None, polarity)
 
 
 def _first_evidence(
     micrograph: Micrograph, recipe: Recipe, decisions: Decisions, progress: Progress
-) -> edges.Evidence | None:
-    """Weigh the edges of the first frame that has particles: a film of their growth starts with none."""
+) -> tuple[edges.Evidence, float] | None:
+    """Return the edges' evidence and the vote of the first frame with particles; a film may start empty."""
     for frame in range(micrograph.frames):
         view = _view(micrograph, frame, recipe, decisions)
         found = _detect(view, micrograph, recipe, silent if frame else progress)
         if frame == 0:
-            _probed[micrograph] = (_detection_settings(recipe), found)
+            _probed[micrograph] = (_detection_settings(recipe), decisions.polarity, found)
         if len(found.particles):
-            return edges.edge_evidence(view.image, found.particles)
+            return _edge_evidence(view, found.particles), found.vote
         progress(1, "Finding particles")
     return None
+
+
+def _edge_evidence(view: View, found: Particles, **options: Any) -> edges.Evidence:
+    return edges.edge_evidence(view.image, found, mode=imaging_mode(view.acquisition), **options)
+
+
+def _probe_of(micrograph: Micrograph, recipe: Recipe, polarity: Polarity | None) -> Detection | None:
+    """Return what `decide` detected on the first frame, if detecting again would give the same."""
+    if micrograph not in _probed:
+        return None
+    settings, given, found = _probed.pop(micrograph)
+    same = given == polarity or (given is None and _agrees(found.vote, polarity))
+    return found if same and settings == _detection_settings(recipe) else None
 
 
 def analyze(
@@ -160,12 +193,15 @@ def analyze(
     for done, frame in enumerate(frames):
         step = span(progress, done / len(frames), (done + 1) / len(frames))
         view = _view(micrograph, frame, recipe, decisions)
-        settings, detection = _probed.pop(micrograph, (None, None)) if frame == 0 else (None, None)
-        if detection is None or settings != _detection_settings(recipe):
-            detection = _detect(view, micrograph, recipe, span(step, 0, 0.85))
+        detection = _probe_of(micrograph, recipe, decisions.polarity) if frame == 0 else None
+        detection = detection or _detect(view, micrograph, recipe, span(step, 0, 0.85))
         image, found = view.image, detection.particles
-        if decisions.edge_model is None and len(found):
-            decisions |= Decisions(edge_model=edges.choose_edge_model([edges.edge_evidence(image, found)]))
+        if len(found):
+            decisions |= Decisions(polarity=choose_polarity([detection.vote]))
+            if decisions.edge_model is None:
+                decisions |= Decisions(edges.choose_edge_model([_edge_evidence(view, found)]))
+            if not done and decisions.edge_model != "none" and _edge_evidence(view, found, most=30).ambiguous:
+                notes.append(_AMBIGUOUS_EDGES.format(decisions.edge_model))
         found = method.refine(image, found, decisions.edge_model or "none", span(step, 0.85, 0.92))
         for addition in additions(recipe):
             found = addition.add_to_frame(image, found, recipe, span(step, 0.92, 1))

@@ -47,7 +47,9 @@ class Frame:
         """Draw a part of the label image."""
         near = self.near(shapely.box(columns.start, rows.start, columns.stop, rows.stop), margin=1)
         shape = (rows.stop - rows.start, columns.stop - columns.start)
-        return draw_labels(near.outlines, near.ids, shape, origin=(rows.start, columns.start))
+        return draw_labels(
+            near.outlines, near.ids, shape, origin=(rows.start, columns.start), depth=near.depth
+        )
 
 
 def pick(frame: Frame, stroke: Sequence[Point], *, reach: float = 1.0) -> Ints:
@@ -60,7 +62,7 @@ def pick(frame: Frame, stroke: Sequence[Point], *, reach: float = 1.0) -> Ints:
     near = frame.near(point, margin=reach)
     distances = shapely.distance(near.geometries, point)
     distances[shapely.is_empty(near.outlines) & (distances <= reach)] = 0
-    order = np.lexsort((shapely.area(near.outlines), distances))
+    order = np.lexsort((near.depth, distances))
     return near.ids[order][distances[order] <= reach][:1]
 
 
@@ -122,7 +124,7 @@ def dragged(
     near = frame.near(point, margin=reach)
     near = near.where(shapely.dwithin(near.outlines, point, reach) & (near["role"] == "particle"))
     distances = shapely.distance(shapely.boundary(near.outlines) if resize else near.outlines, point)
-    order = np.lexsort((shapely.area(near.outlines), distances, ~np.isin(near.ids, list(selected))))
+    order = np.lexsort((near.depth, distances, ~np.isin(near.ids, list(selected))))
     held = near.with_ids(near.ids[order[:1]])
     if not len(held):
         return held, held

@@ -62,7 +62,9 @@ def frame_labels(result: Result, frame: int) -> Labels:
     """Draw every particle of a frame that the user has not rejected."""
     particles = result.particles
     shown = (particles["frame"] == frame) & particles.in_labels
-    return draw_labels(particles.outlines[shown], particles.ids[shown], result.shape)
+    return draw_labels(
+        particles.outlines[shown], particles.ids[shown], result.shape, depth=particles.depth[shown]
+    )
 
 
 def write_labels(result: Result, path: Path) -> None:

@@ -5,13 +5,14 @@ says how far from it the particle ends.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any, Literal
 
 import numpy as np
 import shapely
 
 from napari_particlesize.core.arrays import Floats, Image
+from napari_particlesize.core.imaging import Mode
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.core.raster import largest_part
@@ -33,7 +34,10 @@ _RIVALS = (
     (Model("step", (("tails", 0, 0.1),), window=50), Model("step", (("halo", 0, 0.1),), window=50)),
     (Model("dense", (("sphere tails", 0, 0.1),), window=50), Model("dense", (("halo", 0, 0.1),), window=50)),
 )
-_VOTERS = 200
+_LEAST_VOTE = 0.045
+"""The mean vote below which the edges do not decide. Noise alone takes that of spheres down to -0.03."""
+_ROUND = 0.88
+"""The circularity from which an outline could be a sphere's; a cube's is 0.79 to 0.86."""
 _FARTHEST = 4.0
 _WORST_ERROR = 0.7
 
@@ -44,6 +48,13 @@ class Evidence:
 
     votes: float = 0.0
     voters: float = 0.0
+    round_voters: float = 0.0
+    """How many of the voters could be spheres in projection, by their outlines and the imaging mode."""
+
+    @property
+    def ambiguous(self) -> bool:
+        """Whether round particles fit both models about equally well, as under much blur or noise."""
+        return abs(self.votes) < _LEAST_VOTE * self.voters and self.round_voters > self.voters / 2
 
 
 @dataclass(frozen=True)
@@ -59,13 +70,25 @@ class EdgeProfile:
     edge_px: float
 
 
-def edge_evidence(image: Image, particles: Particles, *, neighbours: Particles | None = None) -> Evidence:
-    """Weigh whether one frame's particles end in a step or thin out like spheres."""
+def edge_evidence(
+    image: Image,
+    particles: Particles,
+    *,
+    neighbours: Particles | None = None,
+    mode: Mode | None = None,
+    most: int = 200,
+) -> Evidence:
+    """Weigh whether one frame's particles end in a step or thin out like spheres, from about the `most`."""
     outlines = present_outlines(particles)
     voting = np.zeros(len(outlines), bool)
-    voting[:: max(len(outlines) // _VOTERS, 1)] = True
+    voting[:: max(len(outlines) // most, 1)] = True
     boundary = Boundary(outlines[voting])
-    votes = voters = 0.0
+    hulls = shapely.convex_hull(outlines[voting])
+    # SEM shows a sphere's surface, which ends in a step.
+    round_ = (4 * np.pi * shapely.area(outlines[voting]) > _ROUND * shapely.length(hulls) ** 2) & (
+        mode != "sem"
+    )
+    votes = voters = round_voters = 0.0
     for rings in boundary.batches(
         image.shape, np.concatenate([outlines[~voting], present_outlines(neighbours)])
     ):
@@ -78,13 +101,19 @@ def edge_evidence(image: Image, particles: Particles, *, neighbours: Particles |
         )
         votes += (weight * (flat - sphere) / (flat + sphere + 2)).sum()
         voters += weight.sum()
+        round_voters += weight[round_[boundary.owner[rings.index]]].sum()
     stands_for = len(outlines) / max(voting.sum(), 1)
-    return Evidence(float(votes * stands_for), float(voters * stands_for))
+    return Evidence(float(votes * stands_for), float(voters * stands_for), float(round_voters * stands_for))
 
 
 def choose_edge_model(evidence: Iterable[Evidence]) -> Literal["flat", "sphere"]:
-    """Choose one model for a whole sample. Without evidence it is flat, the usual half-contrast edge."""
-    return "sphere" if sum(part.votes for part in evidence) > 0 else "flat"
+    """Choose one model for a whole sample.
+
+    Round particles whose edges do not decide are spheres, since round plates are rare. Without evidence the
+    model is flat, the usual half-contrast edge.
+    """
+    total = Evidence(*np.sum([astuple(Evidence()), *map(astuple, evidence)], axis=0))
+    return "sphere" if total.votes > 0 or total.ambiguous else "flat"
 
 
 def refine(

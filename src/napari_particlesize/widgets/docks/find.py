@@ -90,8 +90,8 @@ class FindDock(Dock):
                 ),
                 folded(
                     "Settings",
-                    "The edge model, and the chosen method's own settings.",
-                    self.form(None, ["edge_model", "correction_factor"]),
+                    "The polarity, the edge model, and the chosen method's own settings.",
+                    self.form(None, ["polarity", "edge_model", "correction_factor"]),
                     *self._method_forms.values(),
                     self.button(
                         "Remove all particles", "Start this image afresh. Undo brings them back.", self._clear

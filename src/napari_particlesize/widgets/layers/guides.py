@@ -20,6 +20,7 @@ _COLOURS = {
     "calipers": COUNTED,
     "parts": "#b388ff",
     "support": "#b388ff",
+    "not_specimen": "#ff5252",
     "scale_bar": "#ff4fd8",
     "selection": SELECTED,
     "found": "#00e5ff",

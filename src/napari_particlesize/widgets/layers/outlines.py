@@ -9,7 +9,7 @@ from psygnal import Signal
 from napari_particlesize.core.arrays import Floats, Ints
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.prompt import Point
-from napari_particlesize.report.lines import dashes_of, depths, segments_of, shown_and_hidden
+from napari_particlesize.report.lines import dashes_of, segments_of, shown_and_hidden
 from napari_particlesize.widgets.layers.lines import Lines
 from napari_particlesize.widgets.layers.stage import Stage
 from napari_particlesize.widgets.parts.background import PICTURES
@@ -109,7 +109,7 @@ def trace(particles: Particles, frame: int, view: View) -> Traced:
     # Simplifying leaves nothing of what is thinner than the tolerance.
     outlines = np.where(shapely.is_empty(outlines), particles.outlines[wanted], outlines)
     ids, large = particles.ids[wanted], across[wanted] >= _SMALLEST_DASHED
-    outlines[large], hidden = shown_and_hidden(outlines[large], depths(particles)[wanted][large], slack=slack)
+    outlines[large], hidden = shown_and_hidden(outlines[large], particles.depth[wanted][large], slack=slack)
     (solid, owner), (dashes, behind) = segments_of(outlines), dashes_of(hidden, _DASH * view.pixel)
     return Traced(
         np.concatenate([dashes, solid]),

@@ -39,9 +39,8 @@ def find_particles(dock: Dock, session: Session, *, all_frames: bool) -> None:
         workspace.settings.replace(declared(found.method).presented(workspace.recipe, found))
         where = "" if session.is_current else f" in {session.image.name}"
         edge = f" Edge model: {found.edge_model}." if found.edge_model not in (None, "none") else ""
-        dock.status.say(
-            f"Found {counted((found.particles['role'] == 'particle').sum(), 'particle')}{where}.{edge}"
-        )
+        noun = f"{found.polarity} particle" if found.polarity in ("dark", "bright") else "particle"
+        dock.status.say(f"Found {counted((found.particles['role'] == 'particle').sum(), noun)}{where}.{edge}")
 
     dock.run_on(
         session,

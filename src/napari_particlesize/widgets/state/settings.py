@@ -42,11 +42,14 @@ class SharedSettings:
         return Decisions.of(self.recipe) | own | (nearby or Decisions())
 
     def remember_decisions(self, result: Result) -> None:
-        """Keep what `auto` first chose in a folder, for its other images."""
+        """Keep what `auto` first chose in a folder for its other images, but not the polarity.
+
+        One image cannot tell whether its neighbours are of another kind; a batch looks at several.
+        """
         if result.source:
             folder, given = (
                 result.source.parent,
                 analysis.settled(self.recipe.model_copy(update={"method": result.method})),
             )
-            chosen = dataclasses.replace(Decisions.of(result), **dict.fromkeys(given.made))
+            chosen = dataclasses.replace(Decisions.of(result), **dict.fromkeys([*given.made, "polarity"]))
             self._decided[folder] = self._decided.get(folder, Decisions()) | chosen

@@ -156,7 +156,12 @@ class OpenImages(QObject):
                 # The stored edge model and pixel size belong to that folder's images alone.
                 self.settings.replace(
                     recipe.model_copy(
-                        update={"edge_model": "auto", "pixel_size": None, "override_metadata": False}
+                        update={
+                            "edge_model": "auto",
+                            "polarity": "auto",
+                            "pixel_size": None,
+                            "override_metadata": False,
+                        }
                     )
                 )
             self._folder = session.folder

@@ -47,12 +47,13 @@ def open_layer(layer: Any, recipe: Recipe) -> Opened:
 
 
 def _beside_labels(result: Result, frame: int) -> dict[str, Any]:
-    """Return what labels leave out: calipers, cores and the support."""
+    """Return what labels leave out: calipers, cores, the support, and what is no specimen."""
     particles = result.particles.where((result.particles["frame"] == frame) & ~result.particles["rejected"])
     return {
         "calipers": particles["caliper"][shapely.is_geometry(particles["caliper"])],
         "parts": particles.outlines[particles["role"] == "core"],
         "support": [r.outline for r in result.regions if (r.role, r.frame) == ("support", frame)],
+        "not_specimen": [r.outline for r in result.regions if (r.role, r.frame) == ("not_specimen", frame)],
     }
 
 

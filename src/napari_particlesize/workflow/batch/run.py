@@ -19,7 +19,7 @@ from napari_particlesize.core.result import Result
 from napari_particlesize.io.tables import TableOptions
 from napari_particlesize.measure.statistics.population import pool
 from napari_particlesize.report.methods_text import versions
-from napari_particlesize.workflow.analysis import settled
+from napari_particlesize.workflow.analysis import is_open, settled
 from napari_particlesize.workflow.batch.digest import settings_digest
 from napari_particlesize.workflow.batch.inputs import Job
 from napari_particlesize.workflow.batch.kept import CHANGED, updated
@@ -79,7 +79,7 @@ class _Run:
     ) -> None:
         """Analyse each image alone. The `suspects` of a killed run come last."""
         outcome, recipe, probed = self.outcome, self.outcome.recipe, 0.0
-        if not (decisions := settled(recipe) | _decided_before(entries, self._digest)).complete:
+        if is_open(decisions := settled(recipe) | _decided_before(entries, self._digest), recipe):
             probed = 0.75 * min(1, 4 / len(jobs))  # The probe's detections are used again.
             paths = [job.path for job in jobs if job.path not in suspects] or [job.path for job in jobs]
             decisions = self._engine.decide(paths, decisions.into(recipe), span(progress, 0, probed))

@@ -67,7 +67,7 @@ def probe(
 
     A file that fails here is passed over: it fails again in its turn, and is reported then.
     """
-    stride, title = max(1, math.ceil(len(paths) / _PROBES)), "Choosing the edge model"
+    stride, title = max(1, math.ceil(len(paths) / _PROBES)), "Looking at a few images first"
     opened: dict[Path, Micrograph] = {}
     for start in range(0, len(paths), stride):
         if sum(math.prod(micrograph.shape) for micrograph in opened.values()) > _MONTAGE_PIXELS:

@@ -151,6 +151,7 @@ def _image_record(own: Sample, sample: str) -> dict[str, Any]:
         "calibration": result.calibration and asdict(result.calibration),
         "method": result.method,
         "edge_model": result.edge_model,
+        "polarity": result.polarity,
         "corrected": result.corrected,
         f"detection_limit_{summary.length_unit}": summary.detection_limit,
         "size": summary.column,
