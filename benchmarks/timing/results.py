@@ -15,7 +15,7 @@ from napari_particlesize.core.raster import draw_labels, mean_intensities
 from napari_particlesize.io.exports.spreadsheets import write_csv
 from napari_particlesize.io.tiff_out import write_tiff
 from napari_particlesize.measure.descriptors import describe
-from napari_particlesize.measure.statistics.population import measure_image
+from napari_particlesize.measure.measured import measure_image
 from napari_particlesize.measure.statistics.samples import alone, group, particle_table
 from napari_particlesize.report.html import write_report
 from napari_particlesize.simulate.particles import Scene, simulate

@@ -18,7 +18,8 @@ from napari_particlesize.core.recipe import Recipe, read_recipe
 from napari_particlesize.core.result import Result
 from napari_particlesize.core.settings.filters import Filters
 from napari_particlesize.io.printed import read_printed
-from napari_particlesize.measure.statistics.population import measure_image, pool
+from napari_particlesize.measure.measured import measure_image
+from napari_particlesize.measure.statistics.population import pool
 from napari_particlesize.measure.statistics.summary import Summary, summarise
 from napari_particlesize.measure.table import measure
 from napari_particlesize.methods.fibers.classify import (

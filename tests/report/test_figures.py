@@ -12,8 +12,9 @@ from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.result import Result
 from napari_particlesize.core.settings.filters import Filters
 from napari_particlesize.core.settings.statistics import StatisticsSettings
+from napari_particlesize.measure.measured import measure_image
 from napari_particlesize.measure.statistics.moments import Distribution
-from napari_particlesize.measure.statistics.population import measure_image, pool
+from napari_particlesize.measure.statistics.population import pool
 from napari_particlesize.report import figures
 from napari_particlesize.report.overlay import overlay_figure, overlay_png
 from napari_particlesize.report.saving import save_figure

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from napari_particlesize.core.recipe import Recipe
     from napari_particlesize.core.result import EdgeModel, Region, Result
     from napari_particlesize.io.tables import TableOptions
-    from napari_particlesize.measure.statistics.population import MeasuredImage
+    from napari_particlesize.measure.measured import MeasuredImage
     from napari_particlesize.measure.statistics.samples import Sample
     from napari_particlesize.report.sections import Section
 

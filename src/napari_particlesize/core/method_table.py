@@ -9,7 +9,7 @@ from napari_particlesize.core.method import Addition, Detector, Method, StackDet
 
 if TYPE_CHECKING:
     from napari_particlesize.core.recipe import Recipe
-    from napari_particlesize.measure.statistics.population import MeasuredImage
+    from napari_particlesize.measure.measured import MeasuredImage
 
 TABLE = [
     "napari_particlesize.methods.detector:Auto",

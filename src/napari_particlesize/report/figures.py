@@ -226,7 +226,7 @@ def _mark_detection_limit(
     axes: Axes, population: Population, column: str, edges: Floats, limits: Limits, theme: Theme, *, log: bool
 ) -> None:
     """Mark the limit, or state it where it lies too far off the bars to share their axis."""
-    limit, left, right = population.detection_limit, edges[0], edges[-1]
+    limit, left, right = population.finest_limit, edges[0], edges[-1]
     if limit and column == f"ecd_{population.unit}" and population.ok.any():
         near = limit > (left / 3 if log else left - 0.6 * (right - left))
         if near and limits[0] is None:

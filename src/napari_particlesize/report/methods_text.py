@@ -107,11 +107,22 @@ def _counting(sample: Sample, recipe: Recipe) -> Iterable[str]:
         (image.border_weights > 1).any() for image in sample.population.images
     ):
         yield "Miles-Lantuéjoul weights corrected for the loss of particles at the border."
-    limits_seen = [image.detection_limit for image in sample.population.images if image.detection_limit]
-    if limits_seen and max(limits_seen) > 1.05 * min(limits_seen):
+    if summary.repeats:
+        yield (
+            "Particles that several images or frames showed were recognised by their positions and sizes, "
+            "and each counted once, with the mean of its sizes."
+        )
+    if sample.population.weights.views.levels.any():
         yield "Each size was pooled over the area of the images that could detect it."
     if summary.detection_limit:
-        yield f"The detection limit was {as_length(summary.detection_limit, summary.length_unit)}."
+        finest, limit = (
+            as_length(size, summary.length_unit)
+            for size in (sample.population.finest_limit, summary.detection_limit)
+        )
+        closest = (
+            f" ({finest} in the closest view)" if sample.population.finest_limit and finest != limit else ""
+        )
+        yield f"The detection limit was {limit}{closest}."
 
 
 def _result(sample: Sample, recipe: Recipe) -> Iterable[str]:

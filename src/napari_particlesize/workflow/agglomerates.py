@@ -11,7 +11,8 @@ from napari_particlesize.core.micrograph import Micrograph
 from napari_particlesize.core.progress import Progress, silent, span
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
-from napari_particlesize.measure.statistics.population import measure_image, pool
+from napari_particlesize.measure.measured import measure_image
+from napari_particlesize.measure.statistics.population import pool
 from napari_particlesize.methods.agglomerates.ann_training import (
     PER_CLASS,
     Training,

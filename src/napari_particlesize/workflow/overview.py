@@ -10,7 +10,8 @@ from napari_particlesize.core.arrays import Mask
 from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
-from napari_particlesize.measure.statistics.population import MeasuredImage, Population, measure_image, pool
+from napari_particlesize.measure.measured import MeasuredImage, measure_image
+from napari_particlesize.measure.statistics.population import Population, pool
 from napari_particlesize.measure.statistics.summary import Summary, summarise
 from napari_particlesize.report.colours import Colouring, colour_by
 

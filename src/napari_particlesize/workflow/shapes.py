@@ -7,7 +7,7 @@ from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
-from napari_particlesize.measure.statistics.population import measure_image
+from napari_particlesize.measure.measured import measure_image
 from napari_particlesize.methods.shapes.pooled import PooledShapes, pooled_shapes
 from napari_particlesize.workflow.folder.entries import image_folder, read_entries
 from napari_particlesize.workflow.store import read_result

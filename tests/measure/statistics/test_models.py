@@ -19,6 +19,14 @@ def test_a_log_normal_fit_agrees_with_scipy():
     assert best.bic == pytest.approx(2 * np.log(800) - 2 * curve.logpdf(sizes).sum())
 
 
+def test_one_peak_with_a_sharp_top_and_long_tails_is_not_several_modes():
+    rng = np.random.default_rng(0)
+    parts = [
+        rng.lognormal(np.log(median), width, 900) for median, width in ((20, 0.3), (21.5, 0.1), (21.6, 0.03))
+    ]
+    assert "mixture" not in [fit.model for fit in fit_all(Distribution.of(np.concatenate(parts)))]
+
+
 @pytest.mark.parametrize("modes", [{10: 900, 30: 100}, {5: 300, 10: 400, 20: 300}])
 def test_a_mixture_finds_its_modes(modes):
     rng = np.random.default_rng(2)

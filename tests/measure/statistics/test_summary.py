@@ -10,7 +10,8 @@ from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.result import Region, Result
 from napari_particlesize.core.settings.filters import Filters
 from napari_particlesize.core.settings.statistics import StatisticsSettings
-from napari_particlesize.measure.statistics.population import border_weights, measure_image, pool
+from napari_particlesize.measure.measured import border_weights, measure_image
+from napari_particlesize.measure.statistics.population import pool
 from napari_particlesize.measure.statistics.samples import sample_name
 from napari_particlesize.measure.statistics.summary import summarise
 
@@ -66,7 +67,7 @@ def test_each_size_is_pooled_over_the_images_that_could_detect_it():
     wide = scattered([20] * 400, nm=5.0, seed=1)
     found = summary_of(close, wide, border_correction=False)
     assert found.estimates["mean"].value == pytest.approx(52.5, rel=0.002)
-    assert found.detection_limit == 2
+    assert found.detection_limit == 20
     assert found.verdicts["enough"].answer == "no"
 
 
@@ -189,11 +190,29 @@ def fibres(nm):
     bent = ring & shapely.box(-200, 0, 200, 200)
     outlines = [shapely.transform(bent, lambda xy, n=n: np.add(xy, (500, 20 * n))) for n in range(1, 31)]
     particles = Particles.from_outlines(outlines, centre_length_px=314.0, centre_width_px=5.0)
-    return replace(scattered([], nm=nm), particles=particles)
+    return replace(scattered([], nm=nm), particles=particles, method="fibers")
 
 
 def test_a_bent_nanowire_is_screened_by_its_width():
     assert summary_of(fibres(nm=4)).verdicts["nanomaterial"].answer == "yes"
+
+
+def test_a_tube_thinner_than_1_nm_is_a_nanomaterial_if_it_is_longer_than_100_nm():
+    def share(length_px):
+        tubes = fibres(nm=0.1)
+        return (
+            summary_of(replace(tubes, particles=tubes.particles.with_columns(centre_length_px=length_px)))
+            .estimates["nano_fraction"]
+            .value
+        )
+
+    assert (share(900.0), share(1100.0)) == (0, 100)
+
+
+def test_intervals_stay_possible_however_much_two_images_differ():
+    found = summary_of(scattered(log_normal(10, 30)), scattered(log_normal(60, 200, 1), seed=1)).estimates
+    assert found["geometric_sd"].low >= 1
+    assert found["d10"].high <= log_normal(60, 200, 1).max()
 
 
 def test_pulp_has_no_nanomaterial_rows_and_takes_limits_and_densities_in_its_own_scale():

@@ -12,10 +12,14 @@ from napari_particlesize.measure.wording import rounded
 _FEWEST_PER_MODE = 10
 _BINS = 256
 _DECISIVE_BIC = 6.0
+"""What each further mode must gain in BIC: strong evidence, on Kass and Raftery's scale."""
+_SHALLOWEST_DIP = 0.8
+"""Between two modes, the curve falls below this share of the lower one."""
+_FEWEST_IN_A_PEAK = 3
 
 
 @dataclass(frozen=True)
-class Fit:
+class CurveFit:
     """A sum of normal curves in the size (`normal`) or in its logarithm (`log-normal`, `mixture`).
 
     `distance` is the largest gap between the fitted and the counted cumulative curve (Kolmogorov-Smirnov).
@@ -53,7 +57,7 @@ class Fit:
         )
 
 
-def fit_all(distribution: Distribution) -> list[Fit]:
+def fit_all(distribution: Distribution) -> list[CurveFit]:
     """Return the fits that the sizes allow, the best first. A mixture has two or three modes."""
     if len(distribution) < _FEWEST_PER_MODE or np.ptp(distribution.sizes) <= 1e-9 * abs(
         distribution.sizes[-1]
@@ -63,21 +67,33 @@ def fit_all(distribution: Distribution) -> list[Fit]:
     if distribution.positive:
         fits.append(_fit(distribution, "log-normal", 1))
         counts = [modes for modes in (2, 3) if distribution.effective_count >= 2 * modes * _FEWEST_PER_MODE]
-        fits += sorted((_fit(distribution, "mixture", modes) for modes in counts), key=_rank)[:1]
+        mixtures = (_fit(distribution, "mixture", modes) for modes in counts)
+        fits += sorted(
+            (fit for fit in mixtures if _has_distinct_peaks(fit, distribution.effective_count)), key=_rank
+        )[:1]
     return sorted(fits, key=_rank)
 
 
-def choose(fits: list[Fit], model: str) -> Fit | None:
+def choose(fits: list[CurveFit], model: str) -> CurveFit | None:
     """Return the fit that the `fit` setting names, if there is one."""
     return next((fit for fit in fits if model in ("best", fit.model)), None)
 
 
-def _rank(fit: Fit) -> float:
+def _has_distinct_peaks(fit: CurveFit, count: float) -> bool:
+    """Tell whether each part of a mixture is a peak of its own, and not a shoulder, a tail or a stray."""
+    shares, centres, widths = (np.array(each) for each in (fit.shares, fit.centres, fit.widths))
+    between = np.linspace(centres[:-1], centres[1:], 64)
+    curve = _densities(between.ravel(), shares, centres, widths).sum(axis=-1).reshape(between.shape)
+    dips = curve.min(axis=0) < _SHALLOWEST_DIP * np.minimum(curve[0], curve[-1])
+    return bool(dips.all() and shares.min() * count >= _FEWEST_IN_A_PEAK)
+
+
+def _rank(fit: CurveFit) -> float:
     """A further mode is a claim about the sample, so it needs strong evidence."""
     return fit.bic + _DECISIVE_BIC * len(fit.shares)
 
 
-def _fit(distribution: Distribution, model: str, modes: int) -> Fit:
+def _fit(distribution: Distribution, model: str, modes: int) -> CurveFit:
     values = distribution.sizes if model == "normal" else np.log(distribution.sizes)
     weights = distribution.weights / distribution.weights.sum()
     if modes == 1:
@@ -85,7 +101,7 @@ def _fit(distribution: Distribution, model: str, modes: int) -> Fit:
         shares, centres, widths = np.ones(1), np.array([mean]), np.sqrt([weights @ (values - mean) ** 2])
     else:
         shares, centres, widths = _mixture(values, weights, modes)
-    curve = Fit(model, tuple(shares.tolist()), tuple(centres.tolist()), tuple(widths.tolist()))
+    curve = CurveFit(model, tuple(shares.tolist()), tuple(centres.tolist()), tuple(widths.tolist()))
     density = np.log(_densities(values, shares, centres, widths).sum(axis=-1))
     likelihood = weights @ (density if model == "normal" else density - values)
     count = distribution.effective_count

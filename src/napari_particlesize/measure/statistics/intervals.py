@@ -62,7 +62,19 @@ def estimate(distribution: Distribution, *, intervals: bool = True) -> dict[str,
         cut = _TAIL_CUT if weighted or name in _TAIL_DRIVEN else _CUT
         low, high = np.quantile(drawn[name], [cut, 1 - cut])
         within = Estimate(value, float(min(low, value)), float(max(high, value)))
-        estimates[name] = _with_image_spread(within, left_out[name], cut=_JUMPY.get(name, 0.025))
+        if name == "geometric_sd" and low > 1:  # It is the exponential of a spread, and so never below 1.
+            logs = _with_image_spread(Estimate(*np.log(within)), np.log(left_out[name]).clip(1e-9))
+            estimates[name] = Estimate(value, *np.exp(logs[1:]).tolist())
+        else:
+            estimates[name] = _with_image_spread(within, left_out[name], cut=_JUMPY.get(name, 0.025))
+    # However much the images differ, nothing suggests a D10 above every size, or a D90 below them all.
+    smallest, largest = distribution.sizes[[0, -1]].tolist()
+    for name, lowest, highest in (
+        ("d10", -np.inf, largest),
+        ("d50", smallest, largest),
+        ("d90", smallest, np.inf),
+    ):
+        estimates[name] = Estimate(*np.clip(estimates[name], lowest, highest).tolist())
     return estimates
 
 
@@ -215,7 +227,8 @@ def _leave_out(found: Distribution, groups: Ints, cell: Ints, weights: Floats, *
     rows, before = [], views.weights(found.levels)
     for out in range(count):
         areas = views.areas.copy()
-        areas[: len(groups)][groups == out] = 0
+        sites = np.arange(len(areas)) if views.sites is None else views.sites
+        areas[np.isin(sites, np.flatnonzero(groups == out))] = 0
         # Sizes that only this group can show stay as they are: nothing tells how they vary between images.
         alone = np.cumsum(np.bincount(views.levels, areas))[found.levels] == 0
         change = Views(areas, views.levels).weights(found.levels) / before * (group != out)

@@ -13,10 +13,14 @@ NAMES = ("mean", "sd", "cv", *QUANTILES, "span", "geometric_mean", "geometric_sd
 
 
 class Views(NamedTuple):
-    """Each field's area, and the rank of its detection limit among the distinct ones, from 0."""
+    """Each field's area, and the rank of its detection limit among the distinct ones, from 0.
+
+    Where fields overlap, `sites` holds the first field of each one's site, and no area counts twice.
+    """
 
     areas: Floats
     levels: Ints
+    sites: Ints | None = None
 
     def weights(self, levels: Ints) -> Floats:
         """Return the whole area over that of the fields which can detect particles of these levels."""

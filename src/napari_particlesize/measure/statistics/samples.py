@@ -11,7 +11,8 @@ import pandas as pd
 from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.core.result import Result
 from napari_particlesize.core.settings.statistics import StatisticsSettings
-from napari_particlesize.measure.statistics.population import MeasuredImage, Population, pool
+from napari_particlesize.measure.measured import MeasuredImage
+from napari_particlesize.measure.statistics.population import Population, pool
 from napari_particlesize.measure.statistics.summary import Summary, summarise
 from napari_particlesize.measure.table import measure
 
@@ -74,12 +75,19 @@ def alone(image: MeasuredImage, settings: StatisticsSettings) -> Sample:
 
 
 def particle_table(samples: Sequence[Sample]) -> pd.DataFrame:
-    """Return the rows of `particles.csv`. Only those that count in their sample have a weight."""
-    tables = []
+    """Return the rows of `particles.csv`. Only those that count in their sample have a weight.
+
+    Tracks are numbered on through the samples.
+    """
+    tables, tracks = [], 0
     for sample in samples:
         table = sample.population.table
-        tables += [table.assign(weight=table["weight"].where(sample.population.ok))]
+        numbers = pd.array(sample.population.tracks + tracks, "Int64")
+        tables += [table.assign(track=numbers, weight=table["weight"].where(sample.population.ok))]
+        tracks += sample.population.tracks.max(initial=0)
         tables += [image.table for image in sample.population.left_out]
     tables = [table for table in tables if len(table)] or tables[:1] or [measure(Result("", (1, 1)))]
     joined = pd.concat(tables, ignore_index=True)
-    return joined.reindex(columns=[*joined.columns.drop("weight", errors="ignore"), "weight"])
+    return joined.reindex(
+        columns=[*joined.columns.drop(["track", "weight"], errors="ignore"), "track", "weight"]
+    )

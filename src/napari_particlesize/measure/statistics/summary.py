@@ -2,21 +2,25 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+import shapely
 
 from napari_particlesize.core.method_table import declared
 from napari_particlesize.core.settings.statistics import StatisticsSettings
 from napari_particlesize.measure.descriptors import column_label, split_unit
+from napari_particlesize.measure.repeats.tracks import Repeat
 from napari_particlesize.measure.statistics import catalysts, verdicts
-from napari_particlesize.measure.statistics.fits import Fit, fit_all
+from napari_particlesize.measure.statistics.fits import CurveFit, fit_all
 from napari_particlesize.measure.statistics.intervals import FEWEST_IMAGES, Estimate, estimate, rate, share
 from napari_particlesize.measure.statistics.moments import Distribution
 from napari_particlesize.measure.statistics.population import DIAMETERS, Population
-from napari_particlesize.measure.wording import as_length
+from napari_particlesize.measure.wording import as_length, counted
 
+_MOST_NAMED = 6
 _SIZE = "size"
 QUANTITIES = {
     "mean": ("Mean", _SIZE),
@@ -33,7 +37,7 @@ QUANTITIES = {
     "plain_mean": ("Mean with no weights", _SIZE),
     "dispersion": ("Dispersion", "%"),
     "specific_surface_area": ("Specific surface area", "m²/g"),
-    "nano_fraction": ("Between 1 and 100 nm", "%"),
+    "nano_fraction": ("Nanoscale, 1 to 100 nm", "%"),
     "number_density": ("Number density", "area"),
     "coverage": ("Area covered", "%"),
 }
@@ -78,9 +82,10 @@ class Summary:
     detection_limit: float
     estimates: dict[str, Estimate]
     verdicts: dict[str, verdicts.Verdict]
-    fits: list[Fit] = field(default_factory=list)
+    fits: list[CurveFit] = field(default_factory=list)
     outliers: dict[str, float] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    repeats: Sequence[Repeat] = ()
 
     @property
     def label(self) -> str:
@@ -138,6 +143,7 @@ class Summary:
             "verdicts": {key: found._asdict() for key, found in self.verdicts.items()},
             "fits": [vars(fit) for fit in self.fits],
             "outlying_images": self.outliers,
+            "repeats": [repeat._asdict() for repeat in self.repeats],
             "notes": list(self.notes),
         }
 
@@ -168,8 +174,10 @@ def summarise(population: Population, settings: StatisticsSettings, *, intervals
         del estimates["d32"], estimates["d43"]
     if len(sizes):
         estimates["plain_mean"] = Estimate(float(sizes.sizes.mean()))
-    excluded = Counter(population.table["status"][~population.ok].value_counts().to_dict())
-    excluded["no_value"] = int(population.ok.sum()) - len(sizes)
+    never_ok = population.once(~np.isin(population.tracks, population.tracks[population.ok]))
+    excluded = Counter(population.table["status"][never_ok].value_counts().to_dict())
+    count = int(population.once(population.ok & np.isfinite(population.values(settings.size))).sum())
+    excluded["no_value"] = int(population.once(population.ok).sum()) - count
     excluded["no_pixel_size"] = sum(len(image.table) for image in population.left_out)
     by_number = sizes.by_number()
     spread = (
@@ -177,10 +185,15 @@ def summarise(population: Population, settings: StatisticsSettings, *, intervals
         if settings.weighting == "number"
         else by_number.statistics()["geometric_sd"]
     )
-    answers = {"enough": verdicts.enough(len(sizes), spread, by_number.effective_count)}
+    answers = {"enough": verdicts.enough(count, spread, by_number.effective_count)}
     if limits := verdicts.within_limits(estimates, split_unit(column)[1], settings):
         answers = {"limits": limits} | answers
     notes = _notes(population, sizes, settings, is_length)
+    if (unweighted := count - len(sizes)) and not population.weights.able.all():
+        notes.append(
+            f"{counted(unweighted, 'particle')} near the detection limit of a low magnification got no "
+            "weight: the closer views stand for those sizes."
+        )
     estimates |= _density(population)
     if excluded["too_many_primaries"]:  # Nobody has counted their primaries.
         estimates.pop("number_density", None)
@@ -200,10 +213,11 @@ def summarise(population: Population, settings: StatisticsSettings, *, intervals
                 answers["nanomaterial"] = verdicts.nanomaterial(fraction, population, settings)
     elif settings.metal and population.ok.any():
         notes.append("Dispersion and specific surface area need a pixel size.")
-    views = sum(len(image.frames) for image in population.images if image.has_picture)
+    pictures = all(image.has_picture for image in population.images)
+    views = np.count_nonzero(population.weights.carrier_areas) if pictures else 0
     if intervals and len(sizes) and 0 < views < FEWEST_IMAGES:
         notes.append(
-            "With fewer than three images, intervals cannot show how the sample varies from place to place."
+            "With fewer than three fields, intervals cannot show how the sample varies from place to place."
         )
     outliers = verdicts.outlying_images(population, sizes)
     notes += [
@@ -215,7 +229,7 @@ def summarise(population: Population, settings: StatisticsSettings, *, intervals
         length_unit=population.unit,
         weighting=settings.weighting,
         images=len(population.images),
-        count=len(sizes),
+        count=count,
         excluded={reason: int(count) for reason, count in excluded.items() if count},
         detection_limit=population.detection_limit,
         estimates={key: found if intervals else Estimate(found.value) for key, found in estimates.items()},
@@ -223,6 +237,7 @@ def summarise(population: Population, settings: StatisticsSettings, *, intervals
         fits=fit_all(sizes) if intervals else [],
         outliers=outliers,
         notes=tuple(notes),
+        repeats=population.repeats,
     )
 
 
@@ -257,8 +272,10 @@ def _nano_fraction(population: Population) -> Estimate:
     # Jaws around a bent thread span its bend.
     widths = population.values("width" if _has_centre_lines(population) else "feret_min")
     widths = np.where(np.isnan(widths), population.values("ecd"), widths)  # A caliper line has only that.
-    found = population.distribution_of(widths, population.ok)
     low, high = verdicts.NANO_RANGE_NM
+    # What is thinner than 1 nm counts too, if it is longer than 100 nm, as a nanotube may be.
+    widths = np.where(population.values("length") > high, np.maximum(widths, low), widths)
+    found = population.distribution_of(widths, population.ok)
     return share(found, (found.sizes >= low) & (found.sizes <= high))
 
 
@@ -266,13 +283,39 @@ def _density(population: Population) -> dict[str, Estimate]:
     images = population.images
     if not images or not all(image.has_picture for image in images):
         return {}
-    areas = np.concatenate([image.carrier_areas * image.scale**2 for image in images])
+    areas = population.weights.carrier_areas
+    shown = sum(shapely.area(image.carriers).sum() * image.scale**2 for image in images)
     present = population.present
     covered = sum(image.covered_px * image.scale**2 for image in images)
     return {
         "number_density": rate(population.distribution_of(np.zeros(len(present)), present), areas / 1e6),
-        "coverage": Estimate(min(100.0, float(100 * covered / areas.sum())) if areas.sum() else np.nan),
+        "coverage": Estimate(min(100.0, float(100 * covered / shown)) if shown else np.nan),
     }
+
+
+def _repeat_notes(population: Population) -> list[str]:
+    """Say what was found to repeat, and how many sightings the particles have."""
+
+    def described(repeat: Repeat) -> str:
+        first, *others = repeat.images
+        if repeat.kind == "film":
+            return f"{first} is a film in which particles stay in view"
+        if not others:
+            return f"frames of {first} show the same field"
+        if repeat.kind == "copy":
+            return f"{others[0]} is a copy or a second shot of {first}"
+        return f"{first} and {others[0]} share {counted(repeat.particles, 'particle')}"
+
+    if not (found := list(dict.fromkeys(map(described, population.repeats)))):
+        return []
+    more = (
+        f"; and {len(found) - _MOST_NAMED:,} more, which summary.json lists"
+        if len(found) > _MOST_NAMED
+        else ""
+    )
+    rows = counted(int(population.ok.sum()), "sighting")
+    particles = counted(int(population.once(population.ok).sum()), "particle")
+    return [f"Each particle counts once, so {rows} gave {particles}: {'; '.join(found[:_MOST_NAMED])}{more}."]
 
 
 def _notes(
@@ -288,10 +331,7 @@ def _notes(
             " This holds only if all the images have one magnification." if len(population.images) > 1 else ""
         )
         notes.append(f"There is no pixel size, so sizes are in pixels.{same}")
-    if any(len(image.frames) > 1 for image in population.images):
-        notes.append(
-            "Each frame of a stack counts as a separate view: a particle in several frames counts in each."
-        )
+    notes += _repeat_notes(population)
     if len(sizes) < 10 or not sizes.positive:
         return notes
     if is_length:
@@ -312,6 +352,6 @@ def _notes(
         )
         if abs(shift := both.quantiles(0.5) / sizes.quantiles(0.5) - 1) > 0.02:
             notes.append(f"Counting the partly hidden particles would move the median by {shift:+.0%}.")
-    if population.sizes(DIAMETERS).quantiles(0.05) < 1.2 * population.detection_limit:
+    if population.sizes(DIAMETERS).quantiles(0.05) < 1.2 * population.finest_limit:
         notes.append("The distribution reaches the detection limit: smaller particles may have been missed.")
     return notes

@@ -7,6 +7,7 @@ from scipy import special
 
 from napari_particlesize.core.calibration import parse_length
 from napari_particlesize.core.settings.statistics import StatisticsSettings
+from napari_particlesize.measure.filters import scatter
 from napari_particlesize.measure.statistics.intervals import Estimate
 from napari_particlesize.measure.statistics.moments import Distribution
 from napari_particlesize.measure.statistics.population import DIAMETERS, Population
@@ -35,7 +36,7 @@ def enough(count: int, geometric_sd: float, effective_count: float) -> Verdict:
 
 
 def nanomaterial(fraction: Estimate, population: Population, settings: StatisticsSettings) -> Verdict:
-    """Say whether at least half the particles lie between 1 and 100 nm. `fraction` is that share."""
+    """Say whether at least half the particles are nanoscale. `fraction` is that share."""
     if not fraction.low > 0.5 and not fraction.high < 0.5:
         return Verdict("undecided", "the interval spans 50%")
     statuses = population.table["status"]
@@ -44,20 +45,19 @@ def nanomaterial(fraction: Estimate, population: Population, settings: Statistic
         filtered = int((statuses == "too_large").sum())
         if fraction.low * ok.sum() <= 0.5 * (ok.sum() + filtered):
             return Verdict("undecided", "the size filter leaves out large particles")
-        return Verdict("yes", "more than half the particles lie between 1 and 100 nm")
+        return Verdict("yes", "more than half the particles are nanoscale")
     smallest = float(population.sizes(DIAMETERS).quantiles(0.05))
     doubts = {
         "the particles may be plates, whose thickness an image does not show": settings.solid == "plate"
         or any(image.result.edge_model == "flat" for image in population.images),
         "the particles may be unresolved aggregates": np.mean(population.values("solidity")[ok] < 0.9) > 0.1
         or (statuses == "occluded").sum() > 0.25 * ok.sum(),
-        "the detection limit cuts into the distribution": population.detection_limit
-        > min(smallest / 1.5, 50),
+        "the detection limit cuts into the distribution": population.finest_limit > min(smallest / 1.5, 50),
         "the size filter leaves out small particles": (statuses == "too_small").any(),
     }
     if reasons := [reason for reason, applies in doubts.items() if applies]:
         return Verdict("undecided", "; ".join(reasons))
-    return Verdict("no", "fewer than half the particles lie between 1 and 100 nm")
+    return Verdict("no", "fewer than half the particles are nanoscale")
 
 
 def within_limits(estimates: dict[str, Estimate], unit: str, settings: StatisticsSettings) -> Verdict | None:
@@ -103,9 +103,9 @@ def outlying_images(population: Population, sizes: Distribution) -> dict[str, fl
         return {}
     chance = np.mean((logs - means[image]) ** 2) / counts[judged]
     offsets = means[judged] - np.median(means[judged])
-    scatter = max(0.0, (1.4826 * np.median(np.abs(offsets))) ** 2 - float(np.median(chance)))
+    unlike = max(0.0, scatter(offsets) ** 2 - float(np.median(chance)))
     bar = np.maximum(
-        special.stdtrit(len(judged), 1 - 0.005 / len(judged)) * np.sqrt(chance + scatter), np.log(1.1)
+        special.stdtrit(len(judged), 1 - 0.005 / len(judged)) * np.sqrt(chance + unlike), np.log(1.1)
     )
     apart = np.abs(offsets) > bar
     return {

@@ -9,7 +9,8 @@ from scipy.special import stdtrit
 
 from napari_particlesize.core.arrays import Floats, Mask
 from napari_particlesize.measure.descriptors import diameters, ellipses, length_unit, to_scale
-from napari_particlesize.measure.statistics.population import MeasuredImage, Population
+from napari_particlesize.measure.measured import MeasuredImage
+from napari_particlesize.measure.statistics.population import Population
 from napari_particlesize.methods.agglomerates.settings import AgglomerateSettings
 
 FEWEST_PRIMARIES = 3

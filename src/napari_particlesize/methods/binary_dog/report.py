@@ -27,7 +27,7 @@ def section(samples: Sequence[Sample], recipe: Recipe) -> Section | None:
         population = sample.population
         if "fit_score" not in population.table:
             continue
-        counted, size = population.table[population.ok], f"ecd_{population.unit}"
+        counted, size = population.table[population.once(population.ok)], f"ecd_{population.unit}"
         fitted = counted["fitted"].eq(True)
         groups = {"Fitted": counted[fitted], "Own outline": counted[~fitted]}
         record[sample.name] = {"counted": len(counted), "fitted": int(fitted.sum())}

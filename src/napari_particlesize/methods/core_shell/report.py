@@ -100,7 +100,11 @@ def plots(population: Population) -> dict[str, Callable[..., None]]:
 
 def _searched(population: Population) -> pd.DataFrame:
     table = population.table
-    return table[population.ok & table["cores"].notna()] if "cores" in table else table[:0]
+    return (
+        table[population.once(population.ok & table["cores"].notna().to_numpy())]
+        if "cores" in table
+        else table[:0]
+    )
 
 
 def _single(searched: pd.DataFrame) -> dict[str, pd.DataFrame]:

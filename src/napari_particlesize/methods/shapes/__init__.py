@@ -12,7 +12,7 @@ from napari_particlesize.methods.shapes.settings import ShapeSettings
 
 if TYPE_CHECKING:
     from napari_particlesize.core.recipe import Recipe
-    from napari_particlesize.measure.statistics.population import MeasuredImage
+    from napari_particlesize.measure.measured import MeasuredImage
     from napari_particlesize.measure.statistics.samples import Sample
     from napari_particlesize.report.sections import Section
 

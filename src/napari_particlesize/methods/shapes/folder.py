@@ -11,7 +11,7 @@ from napari_particlesize.core.method import Load
 from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.io.source import source_image
-from napari_particlesize.measure.statistics.population import MeasuredImage
+from napari_particlesize.measure.measured import MeasuredImage
 from napari_particlesize.measure.statistics.samples import Sample
 from napari_particlesize.methods.shapes import report
 from napari_particlesize.methods.shapes.pooled import PooledShapes, pooled_shapes

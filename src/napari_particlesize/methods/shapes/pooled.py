@@ -11,7 +11,7 @@ from napari_particlesize.core.arrays import Floats
 from napari_particlesize.core.progress import Progress, silent, span
 from napari_particlesize.core.result import Result
 from napari_particlesize.measure.descriptors import to_scale
-from napari_particlesize.measure.statistics.population import MeasuredImage
+from napari_particlesize.measure.measured import MeasuredImage
 from napari_particlesize.methods.shapes.classes import ShapeClasses, classify
 from napari_particlesize.methods.shapes.settings import ShapeSettings
 

@@ -6,8 +6,8 @@ from typing import Any
 from napari_particlesize.core.method_table import used_for
 from napari_particlesize.core.recipe import Recipe, models_of
 from napari_particlesize.core.settings.base import Settings
+from napari_particlesize.measure.measured import MeasuredImage
 from napari_particlesize.measure.statistics.intervals import Estimate
-from napari_particlesize.measure.statistics.population import MeasuredImage
 from napari_particlesize.measure.statistics.summary import QUANTITIES, format_estimate
 from napari_particlesize.measure.wording import as_length
 from napari_particlesize.workflow.compare.sources import Series, Source, Table

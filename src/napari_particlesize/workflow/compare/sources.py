@@ -14,9 +14,10 @@ from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.settings.statistics import StatisticsSettings
 from napari_particlesize.io.tables import SizeTable, TableOptions, read_sizes
 from napari_particlesize.measure.descriptors import column_key, split_unit
+from napari_particlesize.measure.measured import MeasuredImage
 from napari_particlesize.measure.statistics.intervals import Estimate, estimate
 from napari_particlesize.measure.statistics.moments import Distribution
-from napari_particlesize.measure.statistics.population import SOLID_AXES, MeasuredImage
+from napari_particlesize.measure.statistics.population import SOLID_AXES
 from napari_particlesize.workflow.folder import read_samples, saved_recipe
 
 

@@ -17,7 +17,7 @@ from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
 from napari_particlesize.io.source import source_image
-from napari_particlesize.measure.statistics.population import border_weights
+from napari_particlesize.measure.measured import border_weights
 from napari_particlesize.measure.table import measure
 from napari_particlesize.methods.fibers.classes import default_features
 from napari_particlesize.methods.fibers.classify import Classifier, next_to_label

@@ -16,7 +16,7 @@ from napari_particlesize.core.progress import Progress, silent, span
 from napari_particlesize.core.recipe import Recipe, read_recipe
 from napari_particlesize.core.result import Result
 from napari_particlesize.core.settings.filters import Filters
-from napari_particlesize.measure.statistics.population import MeasuredImage, measure_image
+from napari_particlesize.measure.measured import MeasuredImage, measure_image
 from napari_particlesize.measure.statistics.samples import Sample, group
 from napari_particlesize.workflow.store import OUTLINES, outline_files, read_result
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_particlesize.measure.statistics.population import MeasuredImage
+from napari_particlesize.measure.measured import MeasuredImage
 from napari_particlesize.measure.statistics.samples import Sample
 
 
