@@ -65,7 +65,7 @@ contributions:
       python_name: napari_particlesize.widgets.docks.results.dock:ResultsDock
     - id: napari-particlesize.batch
       title: Batch and review
-      python_name: napari_particlesize.widgets.docks.batch:BatchDock
+      python_name: napari_particlesize.widgets.docks.batch.dock:BatchDock
     - id: napari-particlesize.compare
       title: Compare
       python_name: napari_particlesize.widgets.docks.compare:CompareDock

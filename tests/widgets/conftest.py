@@ -81,6 +81,20 @@ class User:
         self.qtbot.mouseClick(dock.buttons[text], LEFT)
         assert "unexpected" not in self.messages
 
+    def drop(self, path):
+        self.viewer.open(path, plugin="napari-particlesize")
+        self.settle()
+
+    def choose(self, box, text):
+        box.setCurrentIndex(box.findText(text))
+        box.activated.emit(box.currentIndex())
+        self.settle()
+
+    def click_cell(self, view, row, column=0, modifier=PLAIN):
+        view.scrollTo(index := view.model().index(row, column))
+        self.qtbot.mouseClick(view.viewport(), LEFT, modifier, view.visualRect(index).center())
+        self.settle()
+
     def find_particles(self, method="threshold"):
         self.workspace.settings.update(method=method)
         self.press("Find particles")

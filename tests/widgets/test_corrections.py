@@ -132,6 +132,9 @@ def test_gallery_rejects_the_picked_thumbnail(found):
     results.tabs.setCurrentIndex(2)
     found.settle()
     gallery = results.gallery
+    results.order.setCurrentIndex(results.order.findData("ecd_nm"))
+    results.order.activated.emit(results.order.currentIndex())
+    found.settle()
     last = gallery.model().index(4)
     gallery.scrollTo(last)
     found.qtbot.mouseClick(

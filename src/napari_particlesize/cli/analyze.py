@@ -5,7 +5,7 @@ from typing import Any
 
 from napari_particlesize.cli.console import complain, progress_bar
 from napari_particlesize.cli.options import expanded, overridden, with_settings
-from napari_particlesize.core.errors import WrongCall, checking_call
+from napari_particlesize.core.errors import UnknownColumn, WrongCall, checking_call
 from napari_particlesize.core.recipe import Recipe, read_recipe
 
 
@@ -32,7 +32,6 @@ def analyze(
         raise WrongCall("Name at least one image or folder: particlesize analyze INPUT --out DIR.")
     with checking_call():
         chosen = overridden(read_recipe(recipe) if recipe else Recipe(), settings)
-    from napari_particlesize.measure.statistics.population import UnknownColumn
     from napari_particlesize.workflow.batch import run_batch
 
     try:
@@ -41,9 +40,16 @@ def analyze(
     except UnknownColumn as error:
         raise WrongCall(str(error)) from error
     for sample in outcome.samples:
-        print(f"{sample.name}: {sample.summary.label}, weighted by {sample.summary.weighting}")
+        size = (
+            "Rods, by number"
+            if sample.summary.rods
+            else f"{sample.summary.label}, weighted by {sample.summary.weighting}"
+        )
+        print(f"{sample.name}: {size}")
         for row in (row for row in sample.summary.rows if row.main and row.value):
             print(f"  {row.label:<26}{row.value}{f'  (95%: {row.interval})' if row.interval else ''}")
+        for each in (each for each in sample.summary.classes if each is not sample.summary.rods):
+            print(f"  {f'Class {each.name}':<26}{each.count:,} counted; share {each.share.value:.1%}")
         for note in sample.summary.notes:
             print(f"  {note}")
     if outcome.samples:

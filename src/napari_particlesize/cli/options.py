@@ -32,15 +32,23 @@ class _Setting(NamedTuple):
 
 def with_settings(only: Collection[str] | None = None) -> Callable[[F], F]:
     """Give a command that takes `**settings` an option for each setting, or for `only` those."""
+    return _with_options(
+        [setting for setting in _settings() if only is None or setting.keyword in only], "recipe"
+    )
 
+
+def with_fields(model: type[Settings]) -> Callable[[F], F]:
+    """The same for settings that are no part of the recipe."""
+    return _with_options([_Setting("", *item) for item in typed_fields(model).items()], "settings")
+
+
+def _with_options(settings: list[_Setting], heading: str) -> Callable[[F], F]:
     def decorate(command: F) -> F:
         signature = inspect.signature(command)
         own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
-        settings = [setting for setting in _settings() if only is None or setting.keyword in only]
         titles = dict.fromkeys(setting.section for setting in settings)
         groups = {
-            title: Group.create_ordered((title or "recipe").replace("_", " ").capitalize())
-            for title in titles
+            title: Group.create_ordered((title or heading).replace("_", " ").capitalize()) for title in titles
         }
         added = [_parameter(setting, groups[setting.section]) for setting in settings]
         command.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
@@ -89,14 +97,18 @@ def _parameter(setting: _Setting, group: Group) -> inspect.Parameter:
     field, choices = setting.field, choices_of(setting.field)
     text = field.description or ""
     text += f" One of {', '.join(choices)}." if choices else ""
-    if field.default is not None:
+    repeatable = get_origin(field.annotation) is tuple
+    if repeatable:
+        text += " It can be given several times."
+    elif field.default is not None:
         text += (
             f" Default: {('on' if field.default else 'off') if field.annotation is bool else field.default}."
         )
     kinds = set(_kinds(field))
     metavar = "PATH" if Path in kinds else "NUMBER" if kinds & {int, float} else "TEXT"
-    kind = bool if field.annotation is bool else str
+    kind: Any = bool if field.annotation is bool else list[str] if repeatable else str
     shown = Parameter(help=text, group=group, show_default=False, metavar=None if kind is bool else metavar)
+    shown = Parameter.combine(shown, Parameter(negative="")) if repeatable else shown
     annotation = Annotated[kind | None, shown]  # type: ignore[valid-type]
     return inspect.Parameter(
         setting.keyword, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation

@@ -14,6 +14,10 @@ class ParticleSizeError(Exception):
     """A failure whose message is one sentence that says what to do."""
 
 
+class UnknownColumn(ParticleSizeError):
+    """The settings name a column that the table does not have."""
+
+
 class WrongCall(ParticleSizeError):
     """A mistake in the arguments or settings, found before anything was written."""
 

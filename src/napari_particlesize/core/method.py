@@ -41,6 +41,10 @@ class Method:
     """The fields of those sections that move no outline, so that a batch need not search again."""
     columns: ClassVar[tuple[str, ...]] = ()
     """The columns that it adds to `particles.csv`, as they are called if there is a pixel size."""
+    class_column: ClassVar[str] = ""
+    """The one among them that names a particle's class, if any."""
+    pools_columns: ClassVar[bool] = False
+    """Whether they depend on all images of a run, and so come only with `add_to_table`."""
     files: ClassVar[tuple[str, ...]] = ()
     """The tables that its section writes into the result folder."""
     along_centre_lines: ClassVar[bool] = False

@@ -27,7 +27,9 @@ DEFAULTS: dict[str, Any] = {
     "border": False,
     "occluded": False,
     "rejected": False,
+    "overrule": 0,  # the user's word against all flags and filters: COUNT, LEAVE_OUT, or 0 for none
 }
+COUNT, LEAVE_OUT = 1, -1
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,11 +8,11 @@ import pandas as pd
 import shapely
 
 from napari_particlesize.core.arrays import Floats, Ints, Mask, Outlines
-from napari_particlesize.core.particles import GROUP, Particles
+from napari_particlesize.core.particles import COUNT, GROUP, Particles
 from napari_particlesize.core.raster import draw_labels
 from napari_particlesize.core.result import Result, pixel_box
 from napari_particlesize.core.settings.filters import Filters
-from napari_particlesize.measure.table import measure, status
+from napari_particlesize.measure.table import measure, status, with_class_filters
 
 _MOST_WEIGHT = 25.0
 """The border weight of a particle 80% as wide as its frame; one that just fits would get infinity."""
@@ -36,6 +36,16 @@ class MeasuredImage:
     searched: Outlines
     carriers: Outlines
     covered_px: float
+    set_aside: bool = False
+    """The user has left the whole image out."""
+
+    def with_columns(self, table: pd.DataFrame, filters: Filters) -> MeasuredImage:
+        """Take the table with the columns of a pooled method, and apply the conditions on those."""
+        return replace(self, table=with_class_filters(table, filters, self.result.calibration))
+
+    def aside(self) -> MeasuredImage:
+        statuses = self.table["status"].where(self.table["status"] == "rejected", "image_left_out")
+        return replace(self, table=self.table.assign(status=statuses), set_aside=True)
 
     @property
     def scale(self) -> float:
@@ -111,6 +121,7 @@ def border_weights(result: Result) -> Floats:
     for frame, other in result.found_regions("not_specimen").items():
         here = (particles["frame"] == frame) & np.isfinite(radii)
         chance[here] *= _chance_of_clearing(other, radii[here], pixel_box((0, 0, columns, rows)))
+    chance[particles["border"] & (particles["overrule"] == COUNT)] = 1  # It was not lost.
     return 1 / np.nan_to_num(chance, nan=1.0).clip(1 / _MOST_WEIGHT, 1)
 
 

@@ -4,18 +4,26 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from napari_particlesize.core.calibration import length_px
+from napari_particlesize.core.arrays import Mask
+from napari_particlesize.core.calibration import Calibration, length_px
+from napari_particlesize.core.particles import COUNT, LEAVE_OUT, Particles
 from napari_particlesize.core.result import Result
 from napari_particlesize.core.settings.filters import Filters
 from napari_particlesize.measure.centre_lines import along_centre_lines
+from napari_particlesize.measure.conditions import check_columns, is_on_class, meets, reason_of
 from napari_particlesize.measure.descriptors import describe
 from napari_particlesize.measure.shells import describe_shells
 
+WELL_MEASURED = ("ok", "too_small", "too_large", "shape", "other_class")
+"""The statuses of particles that would count but for their size, shape or class."""
+_TOUCHING_PX = 2.0
+"""Outlines that come closer touch: a watershed or a blurred seam leaves such a gap."""
 _NOT_SHOWN = [
     "outline",
     "caliper",
     "centre_line",
     "rejected",
+    "overrule",
     "role",
     "depth",
     "doubtful",
@@ -45,11 +53,26 @@ def measure(result: Result, filters: Filters = Filters()) -> pd.DataFrame:  # no
         },
         index=facts.index,
     )
-    return pd.concat([leading, sizes], axis=1).reset_index(drop=True)
+    table = pd.concat([leading, sizes], axis=1).reset_index(drop=True)
+    if facts["overrule"].any():
+        table["overruled"] = np.take([None, "counted", "left out"], facts["overrule"])
+    return with_class_filters(table, filters, result.calibration)
+
+
+def with_class_filters(
+    table: pd.DataFrame, filters: Filters, calibration: Calibration | None
+) -> pd.DataFrame:
+    """Apply the conditions on classes, or apply them anew once the table has gained its classes."""
+    conditions = [each for each in filters.conditions if is_on_class(each)]
+    if not conditions or not len(table):
+        return table
+    wanted = np.all([meets(table, each, calibration) for each in conditions], axis=0)
+    undecided = table["status"].isin(["ok", "other_class"]) & (table.get("overruled", "") != "counted")
+    return table.assign(status=table["status"].mask(undecided, np.where(wanted, "ok", "other_class")))
 
 
 def status(result: Result, sizes: pd.DataFrame, filters: Filters) -> np.ndarray:
-    """Return `ok`, or the first reason why each particle does not count."""
+    """Return `ok`, or the first reason why each particle does not count, whatever its class."""
     particles = result.particles
 
     def size(limit: str | None) -> float:
@@ -64,10 +87,14 @@ def status(result: Result, sizes: pd.DataFrame, filters: Filters) -> np.ndarray:
     # A comparison with NaN is false: an unset limit, or a caliper's missing shape, excludes nothing.
     reasons = {
         "rejected": particles["rejected"],
+        "left_out": particles["overrule"] == LEAVE_OUT,
+        "ok": particles["overrule"] == COUNT,
         "outside_region": outside,
         "border": particles["border"] & (not filters.include_border),
         "too_many_primaries": particles.table.reindex(columns=["too_many_primaries"]).eq(True).iloc[:, 0],
         "occluded": particles["occluded"] & (not filters.include_occluded),
+        "touching": _touching(particles) if filters.isolated_only else np.zeros(len(particles), bool),
+        "filtered": np.zeros(len(particles), bool),
         "too_small": sizes["ecd_px"] < size(filters.smallest),
         "too_large": sizes["ecd_px"] > size(filters.largest),
         "shape": (sizes["circularity"] < shape(filters.min_circularity))
@@ -75,4 +102,19 @@ def status(result: Result, sizes: pd.DataFrame, filters: Filters) -> np.ndarray:
         | (sizes["aspect_ratio"] < shape(filters.min_aspect_ratio))
         | (sizes["aspect_ratio"] > shape(filters.max_aspect_ratio)),
     }
+    if filters.keep and len(particles):
+        columns = sizes.assign(
+            id=particles.ids, **{name: particles[name] for name in ("frame", "x_px", "y_px")}
+        )
+        check_columns(filters, columns.columns)
+        for condition in filters.conditions:
+            if not is_on_class(condition):
+                reason = reason_of(condition)
+                reasons[reason] = np.asarray(reasons[reason]) | ~meets(columns, condition, result.calibration)
     return np.select([np.asarray(applies, bool) for applies in reasons.values()], list(reasons), "ok")
+
+
+def _touching(particles: Particles) -> Mask:
+    one, other = shapely.STRtree(particles.outlines).query(particles.outlines, "dwithin", _TOUCHING_PX)
+    together = (one != other) & (particles["frame"][one] == particles["frame"][other])
+    return np.isin(np.arange(len(particles)), one[together & ~particles["rejected"][other]])

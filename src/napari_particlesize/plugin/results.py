@@ -1,5 +1,6 @@
-"""The reader that reopens a result folder."""
+"""The reader of folders: results to reopen, or images to analyse."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,19 +13,34 @@ from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.files import checksum
 from napari_particlesize.core.micrograph import Micrograph
 from napari_particlesize.core.result import Result
-from napari_particlesize.io.read import choose_channel, read
+from napari_particlesize.io.read import choose_channel, find_images, read
 from napari_particlesize.plugin.reader import layer_data
 from napari_particlesize.workflow.store import OUTLINES, frame_labels, read_result
 
+FIRST_OF = "first of"
+"""In a layer's metadata: the folder of images that was opened, and that this one stands for."""
+
 
 def get_reader(path: str | list[str]) -> Any:
-    """Accept a result folder, which opens at its first image, or one image's folder or outlines."""
+    """Accept a result folder, which opens at its first image, one image's folder or outlines, or images."""
     if isinstance(path, list):
         return None
     where = Path(path)
     candidates = [where, where / OUTLINES, *sorted(where.glob(f"images/**/{OUTLINES}"))]
     outlines = next((file for file in candidates if file.name == OUTLINES and file.is_file()), None)
-    return outlines and (lambda _: result_layers(outlines.parent))
+    if outlines:
+        return lambda _: result_layers(outlines.parent)
+    images = find_images([where]) if where.is_dir() else []
+    return (lambda _: _first_of(where, images)) if images else None
+
+
+def _first_of(folder: Path, images: list[Path]) -> list[Any]:
+    """Return the layer of the first image that opens, marked with its folder."""
+    for path in images:
+        with suppress(ParticleSizeError):
+            data, options, kind = layer_data(choose_channel(read(path)))
+            return [(data, options | {"metadata": options["metadata"] | {FIRST_OF: folder.absolute()}}, kind)]
+    raise ParticleSizeError(f"No file in {folder} holds an image that can be sized.")
 
 
 def result_layers(image_folder: Path, *, labels: bool = True) -> list[Any]:

@@ -1,5 +1,6 @@
 """Colours for particles by any column."""
 
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +9,16 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from napari_particlesize.core.method_table import methods
+from napari_particlesize.measure.conditions import NO_CLASS, OTHER, class_column, classes_of
 from napari_particlesize.measure.descriptors import column_label
+from napari_particlesize.measure.table import WELL_MEASURED
 
 COUNTED = "#2ee66b"
 LEFT_OUT = "#ff8c1a"
+CLASS_COLOURS = ("#e532c8", "#00b8d9", "#f2a900", "#2fb457", "#7a5cff", "#ff5a36", "#8c6d46", "#8a97a3")
+"""From the largest class down."""
+UNCLASSED = "#ff6f91"
+"""Of a particle with no class; grey would vanish on a micrograph."""
 _NO_VALUE = "#999999"
 _SHADES = [to_hex(colour) for colour in colormaps["plasma"](np.linspace(0.15, 1, 16))]
 _KINDS = [to_hex(colour) for colour in colormaps["tab10"](np.arange(10))]
@@ -22,6 +29,18 @@ class Colouring(NamedTuple):
 
     colours: dict[int, str]
     legend: dict[str, str]
+
+
+def class_colours(table: pd.DataFrame) -> dict[str, str]:
+    """Return a colour for each class of a measured table: its method's own, or else by the class's size."""
+    names, column = pd.Series(classes_of(table)), class_column(table)
+    counts = names[table["status"].isin(WELL_MEASURED).to_numpy() & (names != NO_CLASS)].value_counts()
+    ordered = sorted(counts.index, key=lambda name: (name == OTHER, -counts[name], name))
+    colours = dict(zip(ordered, cycle(CLASS_COLOURS))) | ({OTHER: UNCLASSED} if column else {})
+    for method in methods().values():
+        if column in method.columns and (own := method.colours(str(column), ordered)):
+            colours |= own[0]
+    return colours | {NO_CLASS: UNCLASSED}
 
 
 def colour_by(table: pd.DataFrame, column: str) -> Colouring:

@@ -18,7 +18,7 @@ from napari_particlesize.measure.statistics.fits import choose, fit_all
 from napari_particlesize.measure.statistics.moments import Distribution
 from napari_particlesize.measure.statistics.population import Population
 from napari_particlesize.measure.statistics.summary import interval_against_count
-from napari_particlesize.measure.wording import as_length, rounded
+from napari_particlesize.measure.wording import as_length, plus_minus, rounded
 
 Limits = tuple[float | None, float | None]
 COLUMN_INCHES = (85 / 25.4, 64 / 25.4)
@@ -56,11 +56,13 @@ def histogram(
     *,
     limits: Limits = (None, None),
     percent: bool = False,
+    brief: bool = False,
     theme: Theme = PAPER,
 ) -> Floats:
-    """Draw the size's histogram with its fit and detection limit, and return the edges of the bins.
+    """Draw the size's histogram with n, mean ± SD, fit and detection limit, and return the bins' edges.
 
-    Bars add up to the count, or to 100 with `percent` or a weighting by area or volume.
+    Bars add up to the count, or to 100 with `percent` or a weighting by area or volume. `brief` leaves
+    the fit and the limit unnamed.
     """
     sizes, column = population.sizes(settings), population.column(settings.size)
     log = settings.log_axis and sizes.positive
@@ -81,12 +83,17 @@ def histogram(
         curve = total * (fit.cumulative(back(at + half)) - fit.cumulative(back(at - half)))
         axes.plot(back(at), curve, color=theme.series[1], linewidth=1.2, label=fit.label)
         highest = max(highest, curve.max())
-    axes.set_ylim(0, 1.3 * highest or 1)
+    axes.set_ylim(0, 1.45 * highest or 1)
     if not percent:
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     _mark_detection_limit(axes, population, column, edges, limits, theme, log=log)
     finish(axes, column_label(column), _share_label(settings) if percent else "Count", theme, log=log)
-    legend(axes, theme)
+    found = sizes.statistics()
+    spread = plus_minus(found["mean"], found["sd"])
+    numbers = f"n = {population.count(settings.size):,}\n{spread} {split_unit(column)[1]}"
+    for line in axes.lines if brief else []:
+        line.set_label("")
+    legend(axes, theme, title=numbers.strip() if len(sizes) else "")
     if not len(sizes):
         _say_empty(axes, theme)
     return edges
@@ -277,11 +284,19 @@ def plain_log_ticks(axis: Axis) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
-def legend(axes: Axes, theme: Theme, *, where: Any = "upper right") -> None:
+def legend(axes: Axes, theme: Theme, *, where: Any = "upper right", title: str = "") -> None:
     # Sample names are drawn after a space, as matplotlib hides labels that start with an underscore.
-    if axes.get_legend_handles_labels()[0]:
-        drawn = axes.legend(loc=where, frameon=False, fontsize=theme.font_size - 1, borderaxespad=0.1)
-        for text in drawn.get_texts():
+    handles, labels = axes.get_legend_handles_labels()
+    if handles or title:
+        style: dict[str, Any] = {
+            "frameon": False,
+            "borderaxespad": 0.1,
+            "alignment": "right",
+            "handlelength": 1.2,
+        }
+        drawn = axes.legend(handles, labels, loc=where, title=title, fontsize=theme.font_size - 1, **style)
+        drawn.get_title().set(fontsize=theme.font_size, multialignment="right")
+        for text in (drawn.get_title(), *drawn.get_texts()):
             text.set(color=theme.foreground, parse_math=False)
 
 

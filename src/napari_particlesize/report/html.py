@@ -10,6 +10,7 @@ import jinja2
 import numpy as np
 import PIL.Image
 import tomli_w
+from matplotlib.figure import Figure
 
 from napari_particlesize.core.arrays import Floats
 from napari_particlesize.core.files import replacing
@@ -19,12 +20,16 @@ from napari_particlesize.measure.statistics.bins import shares_in
 from napari_particlesize.measure.statistics.samples import Sample
 from napari_particlesize.measure.wording import rounded
 from napari_particlesize.report import figures, overlay
+from napari_particlesize.report.classes import SHARES, class_rows, length_against_width
 from napari_particlesize.report.methods_text import methods_paragraph, versions
+from napari_particlesize.report.opening import answer, concerns
 from napari_particlesize.report.saving import data_address, embedded
 from napari_particlesize.report.sections import Section
 
 MOST_OVERLAYS = 48
 MOST_PLOTTED_SAMPLES = 24
+MOST_FIGURES = 4
+_MOST_IN_THE_OPENING = 12
 
 
 def write_report(
@@ -34,6 +39,7 @@ def write_report(
     *,
     images: Mapping[str, Sample],
     overlays: Mapping[str, Path],
+    opening: Sequence[Figure] = (),
     added: Sequence[Section] = (),
     notes: Iterable[str] = (),
     progress: Progress = silent,
@@ -41,6 +47,7 @@ def write_report(
     """Write the report of a result folder.
 
     `images` holds each image's own statistics by name. Of `overlays`, the first `MOST_OVERLAYS` are shown.
+    The figures of `opening` follow the answer, and `notes` lead the list of what needs attention.
     """
     settings, shown = recipe.statistics, list(overlays.items())[:MOST_OVERLAYS]
     sections, pictures = [], {}
@@ -51,6 +58,8 @@ def write_report(
             "Histogram": figures.histogram,
             "Cumulative curve": figures.cumulative,
         }
+        if sample.summary.classes:
+            plots = {"Length against width": lambda axes, each, _: length_against_width(axes, each)} | plots
         if sample.summary.count >= 40:
             plots["Interval of the mean against the count"] = figures.convergence
         sizes = sample.population.sizes(settings)
@@ -62,6 +71,8 @@ def write_report(
                 "plots": {
                     title: plot(draw, sample.population, settings) for title, draw in plots.items() if plotted
                 },
+                "classes": class_rows(sample.summary.classes, sample.summary.length_unit),
+                "concerns": list(concerns(sample)),
                 "methods": methods_paragraph(sample, recipe),
                 "range": edges is not None and f"{rounded(low)} to {rounded(high)}",
                 "bars": {
@@ -81,15 +92,23 @@ def write_report(
     if 1 < len(samples) <= 12 and len(units) == 1:
         curves = {sample.name: sample.population.sizes(settings) for sample in samples}
         comparison = comparison_plots(curves, units.pop(), settings)
+    few = len(samples) <= _MOST_IN_THE_OPENING
+    attention = list(notes)
+    for sample, section in zip(samples, sections, strict=True) if few else []:
+        attention += [f"{sample.name}: {text}" if len(samples) > 1 else text for text in concerns(sample)]
+        section["concerns"] = []
     render(
         "report.html",
         path,
+        answers=[answer(sample) for sample in samples if few],
+        opening=[embedded(figure) for figure in opening],
+        shares=SHARES,
         sections=sections,
         added=[(each, {title: plot(draw) for title, draw in each.plots.items()}) for each in added],
         comparison=comparison,
         images=images,
         pictures=pictures,
-        notes=list(notes),
+        notes=attention,
         colours=overlay,
         recipe=_settings(recipe, {image.result.method for sample in samples for image in sample.images}),
     )

@@ -4,9 +4,27 @@ import numpy as np
 import shapely
 
 from napari_particlesize.core.arrays import Floats, Ints, Outlines
+from napari_particlesize.core.particles import Particles
 
+_SMALLEST_DASHED = 12.0
+"""In a picture's pixels. A smaller outline has no room for dashes."""
 _TOUCHING_PX = 0.5
 """An outline that runs no deeper than this inside a neighbour only touches it."""
+
+
+def as_lines(particles: Particles, pixel: float, *, tolerance: float = 0.25) -> tuple[Outlines, Outlines]:
+    """Return each row's lines that show and those that are hidden, for a picture whose pixel spans `pixel`.
+
+    The lines are true to `tolerance` of the picture's pixels.
+    """
+    slack, whole = tolerance * pixel, particles.geometries
+    shown = shapely.simplify(whole, slack, preserve_topology=False)
+    shown = np.where(shapely.is_empty(shown), whole, shown)  # Nothing is left of a very thin outline.
+    hidden = np.full(len(whole), shapely.LineString())
+    across = (particles.bounds[:, 2:] - particles.bounds[:, :2]).max(axis=1)
+    large = (across >= _SMALLEST_DASHED * pixel) & (shapely.area(shown) > 0)
+    shown[large], hidden[large] = shown_and_hidden(shown[large], particles.depth[large], slack=slack)
+    return shown, hidden
 
 
 def shown_and_hidden(outlines: Outlines, depth: Floats, *, slack: float = 0.0) -> tuple[Outlines, Outlines]:

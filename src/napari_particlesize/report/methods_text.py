@@ -5,9 +5,13 @@ from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
 
+import pandas as pd
+
 from napari_particlesize.core.method import Addition
 from napari_particlesize.core.method_table import used_for
 from napari_particlesize.core.recipe import Recipe
+from napari_particlesize.core.settings.filters import Filters
+from napari_particlesize.measure.conditions import ROD_FROM, class_column
 from napari_particlesize.measure.descriptors import split_unit
 from napari_particlesize.measure.statistics.samples import Sample
 from napari_particlesize.measure.statistics.summary import REASONS
@@ -41,6 +45,19 @@ def methods_paragraph(sample: Sample, recipe: Recipe) -> str:
     )
 
 
+def filter_sentences(filters: Filters) -> Iterable[str]:
+    """Say which particles the filters count; nothing if they are the defaults."""
+    limits = [text.format(value) for key, text in _FILTERS.items() if (value := getattr(filters, key))]
+    kind = "isolated particles" if filters.isolated_only else "particles"
+    if limits or filters.keep:
+        yield f"Only {kind} with {_listed([*limits, *filters.keep])} were counted."
+    elif filters.isolated_only:
+        yield f"Only {kind} were counted."
+    kept = {"cut by the border": filters.include_border, "partly hidden": filters.include_occluded}
+    if included := _listed(reason for reason, applies in kept.items() if applies):
+        yield f"Particles {included} were counted."
+
+
 def _listed(items: Iterable[str]) -> str:
     *first, last = list(dict.fromkeys(items)) or [""]
     return f"{', '.join(first)} and {last}" if first else last
@@ -48,6 +65,8 @@ def _listed(items: Iterable[str]) -> str:
 
 def _images(sample: Sample) -> Iterable[str]:
     results = [image.result for image in sample.population.images]
+    if not results:
+        return
     facts = (
         _listed(r.acquisition[key] for r in results if key in r.acquisition)
         for key in ("Instrument", "Detector", "Voltage")
@@ -94,13 +113,11 @@ def _outlines(sample: Sample, recipe: Recipe) -> Iterable[str]:
 
 def _counting(sample: Sample, recipe: Recipe) -> Iterable[str]:
     summary, filters, settings = sample.summary, recipe.filters, recipe.statistics
-    if limits := _listed(
-        text.format(value) for key, text in _FILTERS.items() if (value := getattr(filters, key))
-    ):
-        yield f"Only particles with {limits} were counted."
-    kept = {"cut by the border": filters.include_border, "partly hidden": filters.include_occluded}
-    if included := _listed(reason for reason, applies in kept.items() if applies):
-        yield f"Particles {included} were counted."
+    yield from filter_sentences(filters)
+    if overruled := int((sample.population.table.get("overruled", pd.Series()) == "counted").sum()):
+        yield f"The user counted {counted(overruled, 'particle')} regardless of flags and filters."
+    if aside := sum(image.set_aside for image in sample.images):
+        yield f"The user left out {counted(aside, 'image')}."
     if excluded := _listed(f"{count:,} {REASONS.get(key, key)}" for key, count in summary.excluded.items()):
         yield f"Left out were {excluded}."
     if settings.border_correction and any(
@@ -147,6 +164,13 @@ def _result(sample: Sample, recipe: Recipe) -> Iterable[str]:
         f"For {counted(summary.count, 'particle')}, the {settings.weighting}-weighted{solid} "
         f"mean {size} was {stated('mean')}{spread} and the median {stated('d50')}."
     )
+    if summary.classes:
+        if not class_column(sample.population.table):
+            yield f"Particles with an aspect ratio of {ROD_FROM} or more were classed as rods."
+        yield (
+            "Each class's share is by number, of all well-measured particles before the filters on size, "
+            "shape and class."
+        )
     if "dispersion" in summary.estimates:
         yield f"Taking the particles as {settings.metal} spheres, the dispersion was {stated('dispersion')}."
     if summary.row("mean").interval:

@@ -2,6 +2,7 @@
 
 import io
 import math
+from typing import Any
 
 import numpy as np
 import PIL.Image
@@ -17,9 +18,11 @@ from PIL.PngImagePlugin import PngInfo
 
 from napari_particlesize.core.arrays import Outlines
 from napari_particlesize.core.micrograph import Micrograph, intensity_range
+from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.result import Result
 from napari_particlesize.measure.filters import resized
 from napari_particlesize.report.figures import COLUMN_INCHES
+from napari_particlesize.report.lines import as_lines
 
 COUNTED, EXCLUDED, REGION = "#00e5ff", "#ff9500", "#b45cff"
 KEY = "particlesize-key"
@@ -34,15 +37,36 @@ def overlay_figure(
 ) -> Figure:
     """Return a figure one journal column wide: the first analysed frame, or `frame`, from edge to edge."""
     frame = min(result.analysed_frames, default=0) if frame is None else frame
-    figure = _figure(result, statuses, frame, line_width=0.5)
-    picture = _picture(
-        result, micrograph, frame, result.shape[::-1] if max(result.shape) <= 4096 else _size(result)
-    )
-    extent = (-0.5, result.shape[1] - 0.5, result.shape[0] - 0.5, -0.5)
-    figure.axes[0].imshow(
-        picture, cmap="gray", vmin=0, vmax=255, extent=extent, aspect="auto", interpolation="none"
-    )
+    figure = _figure(result, statuses, frame, line_width=0.5, own_bar=micrograph is not None)
+    show_picture(figure.axes[0], result, micrograph, frame)
     return figure
+
+
+def show_picture(
+    axes: Axes, result: Result, micrograph: Micrograph | None, frame: int, *, most: int = 4096
+) -> None:
+    """Draw a frame in the image's own coordinates, with no more than `most` pixels along a side."""
+    size = result.shape[::-1] if max(result.shape) <= most else _size(result, most)
+    extent = (-0.5, result.shape[1] - 0.5, result.shape[0] - 0.5, -0.5)
+    picture = _picture(result, micrograph, frame, size)
+    axes.imshow(picture, cmap="gray", vmin=0, vmax=255, extent=extent, aspect="auto", interpolation="none")
+
+
+def draw_lines(axes: Axes, geometries: Outlines, colour: str, width: float, *, dashed: bool = False) -> None:
+    style: dict[str, Any] = {"snap": False, "linewidth": width, "linestyle": (0, (2.5, 2)) if dashed else "-"}
+    # Agg holds Python's lock while it draws a collection, and a large one would stall the window.
+    for path in _paths(geometries[~shapely.is_empty(geometries)]):
+        axes.add_collection(
+            PathCollection([path], facecolor="none", edgecolor=colour, **style), autolim=False
+        )
+
+
+def draw_particles(axes: Axes, particles: Particles, colours: np.ndarray, width: float, pixel: float) -> None:
+    """Outline each particle in its colour, dashed where it is hidden. An empty colour draws none."""
+    shown, hidden = as_lines(particles, pixel)
+    for colour in dict.fromkeys(colours[colours != ""]):
+        draw_lines(axes, hidden[colours == colour], colour, width, dashed=True)
+        draw_lines(axes, shown[colours == colour], colour, width)
 
 
 def overlay_png(
@@ -74,7 +98,13 @@ def _drawn(
     result: Result, statuses: np.ndarray, micrograph: Micrograph | None, frame: int, size: tuple[int, int]
 ) -> PIL.Image.Image:
     dpi = max(size) / _INCHES
-    figure = _figure(result, statuses, frame, line_width=max(1.4, max(size) / 900) * 72 / dpi)
+    figure = _figure(
+        result,
+        statuses,
+        frame,
+        line_width=max(1.4, max(size) / 900) * 72 / dpi,
+        own_bar=micrograph is not None,
+    )
     if result.frames > 1:
         axes, backing = figure.axes[0], {"facecolor": "black", "alpha": 0.65, "linewidth": 0, "pad": 2}
         axes.text(
@@ -119,7 +149,7 @@ def _picture(
     return PIL.Image.fromarray(levels.clip(0, 255).astype(np.uint8))
 
 
-def _figure(result: Result, statuses: np.ndarray, frame: int, *, line_width: float) -> Figure:
+def _figure(result: Result, statuses: np.ndarray, frame: int, *, line_width: float, own_bar: bool) -> Figure:
     rows, columns = result.shape
     figure = Figure((_INCHES * columns / max(result.shape), _INCHES * rows / max(result.shape)))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5))
@@ -130,19 +160,19 @@ def _figure(result: Result, statuses: np.ndarray, frame: int, *, line_width: flo
     # An agglomerate stands in for primaries that have no outline, as it does in the labels.
     ok |= np.isin(particles.ids, particles["parent"][ok])
     regions = [r.outline for r in result.regions if r.drawn or r.frame == frame]
-    for colour, geometries in (
-        (REGION, np.array([*regions, *particles.outlines[here & ~particles.in_labels]], dtype=object)),
-        (EXCLUDED, particles.geometries[here & particles.in_labels & ~ok]),
-        (COUNTED, particles.geometries[here & particles.in_labels & ok]),
-    ):
-        style = {"snap": False, "linewidth": line_width, "linestyle": "--" if colour == REGION else "-"}
-        # Agg holds Python's lock while it draws a collection, and a large one would stall the window.
-        for path in _paths(geometries):
-            axes.add_collection(
-                PathCollection([path], facecolor="none", edgecolor=colour, **style), autolim=False
-            )
-    _scale_bar(axes, result)
+    others = np.array([*regions, *particles.outlines[here & ~particles.in_labels]], dtype=object)
+    draw_lines(axes, others, REGION, line_width, dashed=True)
+    drawn = here & particles.in_labels
+    colours = np.where(ok[drawn], COUNTED, EXCLUDED)
+    draw_particles(axes, particles.where(drawn), colours, line_width, max(result.shape) / max(_size(result)))
+    if not (own_bar and has_own_bar(result)):
+        scale_bar(axes, result)
     return figure
+
+
+def has_own_bar(result: Result) -> bool:
+    """Tell whether the microscope printed a scale bar or a data bar on the image."""
+    return bool(result.annotations) or result.imaged_shape[0] < result.shape[0]
 
 
 def _paths(geometries: Outlines) -> list[DrawnPath]:
@@ -159,7 +189,7 @@ def _paths(geometries: Outlines) -> list[DrawnPath]:
     return paths
 
 
-def _scale_bar(axes: Axes, result: Result) -> None:
+def scale_bar(axes: Axes, result: Result, *, font_size: float = 7) -> None:
     """Draw the longest round length that fits a quarter of the width; in pixels without a calibration."""
     scale = result.calibration.x_nm if result.calibration else 1.0
     room = result.shape[1] * scale / 4
@@ -170,17 +200,11 @@ def _scale_bar(axes: Axes, result: Result) -> None:
     per_unit, unit = next((pair for pair in units if length >= pair[0]), units[-1])
     bar = AuxTransformBox(axes.transData)
     bar.add_artist(Rectangle((0, 0), length / scale, max(result.shape) / 120, facecolor="white", linewidth=0))
-    label = TextArea(f"{length / per_unit:g} {unit}", textprops={"color": "white", "fontsize": 7})
-    # The scale bar that came with the image usually lies on the left, and stays visible as a check.
-    taken = any(
-        x0 + x1 > result.shape[1] and y0 + y1 > result.shape[0] for x0, y0, x1, y1 in result.annotations
-    )
+    label = TextArea(f"{length / per_unit:g} {unit}", textprops={"color": "white", "fontsize": font_size})
     box = AnchoredOffsetbox(
-        "lower left" if taken else "lower right",
+        "lower right",
         child=VPacker(children=[label, bar], align="center", pad=0, sep=1.5),
         pad=0.3,
-        bbox_to_anchor=(0, 1 - result.imaged_shape[0] / result.shape[0], 1, 1),
-        bbox_transform=axes.transAxes,
     )
     box.patch.set(facecolor="black", alpha=0.65, linewidth=0)
     axes.add_artist(box)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,15 +18,24 @@ _NOTHING = Particles.from_outlines()
 class Edit:
     """One undo step: rows that go, rows that come, and other fields of the result that change.
 
-    A row that changes is in both `before` and `after`.
+    A row that changes is in both `before` and `after`. `elsewhere` holds the same step's edits of other saved
+    images, by the image's folder; whoever listens to the document makes those.
     """
 
     before: Particles = _NOTHING
     after: Particles = _NOTHING
     fields: Mapping[str, Any] = field(default_factory=dict)
+    elsewhere: Mapping[Path, Edit] = field(default_factory=dict)
+
+    def inverse(self, old: Result) -> Edit:
+        """Return the edit that leads back to `old`."""
+        fields = {name: getattr(old, name) for name in self.fields}
+        return Edit(
+            self.after, self.before, fields, {at: Edit(e.after, e.before) for at, e in self.elsewhere.items()}
+        )
 
     def __bool__(self) -> bool:
-        return bool(len(self.before) or len(self.after) or self.fields)
+        return bool(len(self.before) or len(self.after) or self.fields or self.elsewhere)
 
 
 class _Step(NamedTuple):
@@ -71,7 +81,6 @@ class Document:
         # Undo leaves next_id where it is, so that no id is used twice.
         next_id = max(old.next_id, int(edit.after.ids.max(initial=0)) + 1, edit.fields.get("next_id", 0))
         self.result = replace(old, **{**edit.fields, "particles": particles, "next_id": next_id})
-        inverse = Edit(edit.after, edit.before, {name: getattr(old, name) for name in edit.fields})
-        history.append(_Step(inverse, old.particles.table.dtypes))
+        history.append(_Step(edit.inverse(old), old.particles.table.dtypes))
         for listener in list(self.listeners):
             listener(edit)

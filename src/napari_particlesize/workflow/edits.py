@@ -73,6 +73,23 @@ def reject(result: Result, ids: Iterable[int], *, rejected: bool = True) -> Edit
     return Edit(rows, rows.with_columns(rejected=rejected))
 
 
+def overrule(result: Result, ids: Iterable[int], verdict: int) -> Edit:
+    """Have particles `COUNT` or `LEAVE_OUT` whatever flags and filters say; with 0, let those decide.
+
+    Any of the three takes a rejection back.
+    """
+    edit = reject(result, ids, rejected=False)
+    # A core follows its particle, and a group's word holds for its members.
+    return Edit(edit.before, edit.after.with_columns(overrule=verdict))
+
+
+def with_verdicts(result: Result, edit: Edit) -> Edit:
+    """Repeat an edit's rejections and overrules on the rows as they are now, and nothing else of them."""
+    rows = result.particles.with_ids(edit.after.ids)
+    verdicts = edit.after.table.loc[rows.ids, ["rejected", "overrule"]]
+    return Edit(rows, rows.with_columns(**verdicts), {"corrected": True})
+
+
 def add(frame: Frame, new: Particles, *, replacing: Particles | None = None) -> Edit:
     """Add particles under new ids, in place of `replacing`."""
     rows = new.renumbered(frame.result.next_id).with_columns(frame=frame.index)
@@ -266,11 +283,11 @@ def accept(frame: Frame, prompted: Particles, model: EdgeModel | None) -> Edit:
 def adopt(result: Result, found: Result) -> Edit:
     """Take a method's result for the frames that it covers, and keep every correction.
 
-    What the user prompted, drew or rejected stays, and the method's version of it is dropped.
+    What the user prompted, drew, overruled or rejected stays, and the method's version of it is dropped.
     """
     old = result.particles
     again = np.isin(old["frame"], found.analysed_frames)
-    by_hand = (old["origin"] != "found") | old["rejected"]
+    by_hand = (old["origin"] != "found") | old["rejected"] | (old["overrule"] != 0)
     corrections = old.where(again & by_hand)
     regions = [r for r in result.regions if r.drawn or r.frame not in found.analysed_frames]
     earlier = Decisions.of(result) if result.method in ("", found.method) else Decisions()

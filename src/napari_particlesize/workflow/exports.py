@@ -17,6 +17,7 @@ from napari_particlesize.measure.statistics.bins import bin_edges, shares_in
 from napari_particlesize.measure.statistics.samples import Sample, alone, particle_table
 from napari_particlesize.measure.statistics.summary import QUANTITIES
 from napari_particlesize.report import figures
+from napari_particlesize.report.classes import class_numbers
 from napari_particlesize.report.saving import save_figure
 from napari_particlesize.workflow.folder import (
     RECIPE,
@@ -26,6 +27,7 @@ from napari_particlesize.workflow.folder import (
     write_summary,
 )
 from napari_particlesize.workflow.folder.images import OVERLAY, file_name, folded, free_name
+from napari_particlesize.workflow.folder.marks import MARKS
 from napari_particlesize.workflow.folder.summary import (
     METHOD_TABLES,
     PARTICLES,
@@ -39,7 +41,7 @@ from napari_particlesize.workflow.store import LABELS, OUTLINES, read_result
 def export_xlsx(
     samples: Sequence[Sample], settings: StatisticsSettings, path: Path, *, progress: Progress = silent
 ) -> None:
-    """Write a workbook with the statistics, each image's numbers, the histograms and the particles."""
+    """Write a workbook with the statistics, classes, each image's numbers, histograms and particles."""
     statistics: list[tuple[object, ...]] = []
     images, bins = [], []
     for sample in samples:
@@ -62,11 +64,13 @@ def export_xlsx(
             edges = bin_edges([sizes], width=settings.bin_width, log=settings.log_axis)
             percent = 100 * shares_in(sizes, edges)
             bins += [(*about, *row) for row in zip(edges, edges[1:], percent, percent.cumsum(), strict=False)]
+    classes = class_numbers({sample.name: sample.summary for sample in samples})
     leading = ["Sample", "Size", "Weighting"]
     sheets = {
         "Statistics": pd.DataFrame(
             statistics, columns=[*leading, "Statistic", "Value", "95% from", "95% to", "Unit"]
         ),
+        **({"Classes": classes} if len(classes) else {}),
         "Images": pd.DataFrame(images),
         "Histograms": pd.DataFrame(bins, columns=[*leading, "From", "To", "Percent", "Cumulative percent"]),
         "Particles": particle_table(samples),
@@ -111,7 +115,7 @@ def export_zip(folder: Path, path: Path, *, progress: Progress = silent) -> None
         for file in sorted(file for file in extras.rglob("*") if file.is_file()):
             archive.write(file, file.relative_to(extras))
         model = [path.name for path in models_of(recipe).values()]
-        tables = [name for name in METHOD_TABLES if (folder / name).exists()]
+        tables = [name for name in (*METHOD_TABLES, MARKS) if (folder / name).exists()]
         for name in (PARTICLES, SUMMARY, RECIPE, REPORT, *model, *tables):
             archive.write(folder / name, name)
         for done, image in enumerate(images):

@@ -1,19 +1,22 @@
 """What the Results dock shows of one image, or of its sample with the image's latest edits."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from napari_particlesize.core.arrays import Mask
+from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
 from napari_particlesize.measure.measured import MeasuredImage, measure_image
 from napari_particlesize.measure.statistics.population import Population, pool
+from napari_particlesize.measure.statistics.samples import sample_name
 from napari_particlesize.measure.statistics.summary import Summary, summarise
-from napari_particlesize.report.colours import Colouring, colour_by
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,51 +27,33 @@ class Overview:
     population: Population
     own: Mask
     summary: Summary
-    colouring: Colouring
-
-    def with_intervals(self, recipe: Recipe) -> Overview:
-        return replace(self, summary=summarise(self.population, recipe.statistics))
 
 
-def overview(
-    result: Result,
-    recipe: Recipe,
-    *,
-    colour: str = "status",
-    folder: Path | None = None,
-    saved_in: Path | None = None,
-    progress: Progress = silent,
-) -> Overview:
-    """Measure an image, without intervals. With a `folder`, pool it with the rest of its sample there."""
-    image, population = pooled(result, recipe, folder, saved_in, progress)
-    own = np.arange(len(population.table)) < (len(image.table) if population.images[0] is image else 0)
-    return Overview(
-        image.table.set_index(image.table["id"].to_numpy()),
-        population,
-        own,
-        summarise(population, recipe.statistics, intervals=False),
-        colour_by(image.table, colour if colour in image.table else "status"),
-    )
+def overview(images: Sequence[MeasuredImage], recipe: Recipe) -> Overview:
+    """Pool the image in view, which comes first, with any others. There are no intervals yet."""
+    image, population = images[0], pool(images, recipe.statistics)
+    own = np.arange(len(population.table)) < (len(image.table) if image in population.images else 0)
+    summary = summarise(population, recipe.statistics, intervals=False)
+    return Overview(image.table.set_index(image.table["id"].to_numpy()), population, own, summary)
 
 
-def pooled(
+def with_its_sample(
     result: Result, recipe: Recipe, folder: Path | None, saved_in: Path | None, progress: Progress = silent
-) -> tuple[MeasuredImage, Population]:
-    """Return an image as measured, and its population: itself, or with a `folder` its sample there."""
+) -> list[MeasuredImage]:
+    """Return an image as measured; with a `folder`, followed by the rest of its sample there."""
+    from napari_particlesize.workflow.folder import image_folder, read_entries
+
     image = measure_image(result, recipe.filters)
     progress(0.5)
-    images = [image, *(_rest_of_sample(folder, saved_in, recipe, progress) if folder else [])]
-    return image, pool(images, recipe.statistics)
-
-
-def _rest_of_sample(
-    folder: Path, saved_in: Path | None, recipe: Recipe, progress: Progress
-) -> list[MeasuredImage]:
-    from napari_particlesize.workflow.folder import image_folder, read_samples
-
-    for sample in read_samples(folder, recipe, intervals=False, progress=progress):
-        images = [*sample.population.images, *sample.population.left_out]
-        others = [image for image in images if image_folder(folder, image.result.name).resolve() != saved_in]
-        if len(others) < len(images):
-            return others
-    return []
+    if folder is None:
+        return [image]
+    saved = {}
+    for entry in read_entries(folder, recipe.filters, progress=progress):
+        if entry.measured is None:
+            raise ParticleSizeError(entry.problem)
+        saved[image_folder(folder, entry.name).resolve()] = entry.measured
+    if saved_in is None or (own := saved.pop(saved_in, None)) is None:
+        return [image]
+    sample = partial(sample_name, group_by=recipe.statistics.group_by)
+    others = [other for other in saved.values() if sample(other.result) == sample(own.result)]
+    return [image.aside() if own.set_aside else image, *others]

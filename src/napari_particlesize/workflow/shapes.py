@@ -23,7 +23,7 @@ def shapes_of(
     saved_in: Path | None = None,
     progress: Progress = silent,
 ) -> PooledShapes:
-    """Sort the counted particles of some results into shape classes, together.
+    """Sort the well-measured particles of some results into shape classes, together.
 
     With a `folder`, its images join them, except the one in `saved_in`, which they supersede.
     """
@@ -42,5 +42,5 @@ def shapes_of(
         return whole[number] if number < len(whole) else read_result(places[number - len(whole)])
 
     if (shapes := pooled_shapes(images, load, recipe.shapes, progress=progress)) is None:
-        raise ParticleSizeError("No counted particle has an outline: find the particles first.")
+        raise ParticleSizeError("No well-measured particle has an outline: find the particles first.")
     return shapes

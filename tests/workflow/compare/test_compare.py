@@ -45,7 +45,8 @@ def test_samples_differ_with_an_interval_and_a_warning_about_their_settings(tmp_
     mean = records(found, "differences")[0]["mean"]
     assert mean["value"] == pytest.approx(0.1 * SIZES.mean(), rel=0.01)
     assert 0 < mean["low"] < mean["value"] < mean["high"]
-    assert found.notes == [
+    assert found.notes[-2] == "Filters of fresh: none."
+    assert found.notes[:-2] == [
         "The recipes differ in filters.smallest: unset in fresh, 2 nm in aged.",
         "The detection limits differ: 2 nm in fresh, 2.4 nm in aged. Compare only sizes above the largest.",
     ]

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, fiel
 from pydantic.fields import FieldInfo
 
 from napari_particlesize.core.calibration import AMBIGUOUS_COMMA, length_nm, parse_length
+from napari_particlesize.core.conditions import parse_conditions
 from napari_particlesize.core.errors import ParticleSizeError
 
 
@@ -58,5 +59,7 @@ def _checked_by(parse: Callable[[str], Any]) -> AfterValidator:
 Length = Annotated[str, _checked_by(parse_length)]
 """A length as typed, physical or in pixels: `5 nm`, `12 px`."""
 
+ConditionText = Annotated[str, _checked_by(parse_conditions)]
+"""A condition on a column, as typed: `mean_intensity < 120`."""
 PhysicalLength = Annotated[str, _checked_by(length_nm)]
 """A length as typed, above zero and not in pixels."""

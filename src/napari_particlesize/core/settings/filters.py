@@ -1,8 +1,11 @@
 """Settings that decide which particles count."""
 
-from pydantic import Field
+from typing import Any
 
-from napari_particlesize.core.settings.base import Length, Settings
+from pydantic import Field, field_validator
+
+from napari_particlesize.core.conditions import Condition, parse_conditions
+from napari_particlesize.core.settings.base import ConditionText, Length, Settings
 
 
 class Filters(Settings):
@@ -20,7 +23,20 @@ class Filters(Settings):
     """Leave out particles whose length over width is smaller."""
     max_aspect_ratio: float | None = Field(None, ge=1)
     """Leave out particles whose length over width is larger."""
+    keep: tuple[ConditionText, ...] = ()
+    """Count only particles that meet a condition, such as "mean_intensity < 120" or "class = rod"."""
+    isolated_only: bool = False
+    """Leave out particles that touch or overlap another."""
     include_border: bool = False
     """Count particles that the border cuts, although their sizes are too small."""
     include_occluded: bool = False
     """Count particles that are partly hidden, although their sizes are estimates."""
+
+    @field_validator("keep", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return [condition for text in self.keep for condition in parse_conditions(text)]

@@ -8,27 +8,26 @@ import numpy as np
 import pandas as pd
 
 from napari_particlesize.core.arrays import Floats, Ints, Mask
-from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.errors import UnknownColumn
 from napari_particlesize.core.settings.statistics import Solid, StatisticsSettings, Weighting
 from napari_particlesize.measure.descriptors import column_key, split_unit
 from napari_particlesize.measure.measured import MeasuredImage
 from napari_particlesize.measure.repeats.tracks import Repeat, find_tracks
 from napari_particlesize.measure.statistics.moments import Distribution, Views
 from napari_particlesize.measure.statistics.weights import Weights, weigh
+from napari_particlesize.measure.table import WELL_MEASURED
 
 DIAMETERS = StatisticsSettings(size="ecd", weighting="number")
+_VERDICTS = ("rejected", "left_out")
 SOLID_AXES = {"cylinder": ("length", "width"), "spheroid": ("ellipse_major", "ellipse_minor")}
-
-
-class UnknownColumn(ParticleSizeError):
-    """The settings name a column that the table does not have."""
 
 
 @dataclass(frozen=True, eq=False)
 class Population:
     """The rows of some images, in one unit: `nm`, or `px` if none of them is calibrated.
 
-    Pixels are never pooled with nanometres: `left_out` holds the uncalibrated images of a mixed set.
+    Pixels are never pooled with nanometres: `left_out` holds the uncalibrated images of a mixed set,
+    and those that the user has set aside.
     `table` gains `track`, the number of a row's physical particle, and `weight`, the number of particles
     that the row stands for. `fields` numbers each row's site by the site's first frame, among all frames of
     `images`. `repeats` says which images show the same particles.
@@ -51,7 +50,9 @@ class Population:
     def present(self) -> Mask:
         """The rows that count, and those that would if they were not partly hidden."""
         present = np.concatenate([np.zeros(0, bool), *(image.present for image in self.images)])
-        return present & (self.table["status"] != "rejected").to_numpy(bool)
+        if (self.table["status"] == "other_class").any():
+            return self.ok  # A hidden particle has no class, so it cannot stand beside those of one class.
+        return present & ~self.table["status"].isin(_VERDICTS).to_numpy(bool)
 
     @cached_property
     def tracks(self) -> Ints:
@@ -62,6 +63,19 @@ class Population:
         first = np.zeros(len(rows), bool)
         first[np.flatnonzero(rows)[np.unique(self.tracks[rows], return_index=True)[1]]] = True
         return first
+
+    def count(self, name: str, rows: Mask | None = None) -> int:
+        """Return how many counted particles, or particles among `rows`, have a value in a column."""
+        return int(self.once((self.ok if rows is None else rows) & np.isfinite(self.values(name))).sum())
+
+    @cached_property
+    def well_measured(self) -> Mask:
+        return self.table["status"].isin(WELL_MEASURED).to_numpy(bool)
+
+    @property
+    def unscaled(self) -> list[MeasuredImage]:
+        """The images that are left out for want of a pixel size."""
+        return [image for image in self.left_out if not image.set_aside]
 
     @property
     def detection_limit(self) -> float:
@@ -160,15 +174,15 @@ class Population:
 
 def pool(images: Sequence[MeasuredImage], settings: StatisticsSettings) -> Population:
     """Join images into one population, in which each particle and each piece of area counts once."""
-    calibrated = any(image.result.calibration for image in images)
-    used = tuple(image for image in images if image.result.calibration or not calibrated)
-    left_out = tuple(image for image in images if calibrated and not image.result.calibration)
+    calibrated = any(image.result.calibration for image in images if not image.set_aside)
+    used = tuple(i for i in images if not i.set_aside and (i.result.calibration or not calibrated))
+    left_out = tuple(i for i in images if i.set_aside or (calibrated and not i.result.calibration))
     unit = "nm" if calibrated else "px"
     if not used:
         none = np.empty(0, np.int64)
         nothing = Weights(np.empty(0), none, np.empty(0, bool), Views(np.empty(0), none), np.empty(0))
         return Population(
-            (), (), pd.DataFrame({"status": [], "track": [], "weight": []}), none, unit, nothing
+            (), left_out, pd.DataFrame({"status": [], "track": [], "weight": []}), none, unit, nothing
         )
     table = pd.concat(
         [image.table for image in used if len(image.table)] or [used[0].table], ignore_index=True
@@ -192,11 +206,11 @@ def pool(images: Sequence[MeasuredImage], settings: StatisticsSettings) -> Popul
 
 
 def _with_rejections(statuses: pd.Series, tracks: Ints, images: Sequence[MeasuredImage]) -> pd.Series:
-    """What the user rejected in one image does not come back through another that they have not corrected."""
+    """What the user rejected or left out does not come back through an image that is not corrected."""
     corrected = np.repeat(
         [image.result.corrected for image in images], [len(image.table) for image in images]
     )
-    rejected, kept = (
-        tracks[corrected & (statuses == status).to_numpy(bool)] for status in ("rejected", "ok")
-    )
-    return statuses.mask(~corrected & np.isin(tracks, np.setdiff1d(rejected, kept)), "rejected")
+    kept, *judged = (tracks[corrected & (statuses == each).to_numpy(bool)] for each in ("ok", *_VERDICTS))
+    for verdict, these in zip(_VERDICTS, judged, strict=True):
+        statuses = statuses.mask(~corrected & np.isin(tracks, np.setdiff1d(these, kept)), verdict)
+    return statuses

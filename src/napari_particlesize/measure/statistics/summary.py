@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from napari_particlesize.core.method_table import declared
 from napari_particlesize.core.settings.statistics import StatisticsSettings
 from napari_particlesize.measure.descriptors import column_label, split_unit
 from napari_particlesize.measure.repeats.tracks import Repeat
 from napari_particlesize.measure.statistics import catalysts, verdicts
+from napari_particlesize.measure.statistics.classes import ClassStatistics, class_statistics, has_centre_lines
 from napari_particlesize.measure.statistics.fits import CurveFit, fit_all
 from napari_particlesize.measure.statistics.intervals import FEWEST_IMAGES, Estimate, estimate, rate, share
 from napari_particlesize.measure.statistics.moments import Distribution
 from napari_particlesize.measure.statistics.population import DIAMETERS, Population
-from napari_particlesize.measure.wording import as_length, counted
+from napari_particlesize.measure.wording import as_length, counted, plus_minus
 
 _MOST_NAMED = 6
 _SIZE = "size"
@@ -50,7 +50,12 @@ REASONS = {
     "too_large": "above the size filter",
     "shape": "outside the shape filter",
     "outside_region": "outside the region",
+    "filtered": "outside a filter",
+    "other_class": "of another class",
+    "touching": "touching another",
     "rejected": "rejected by the user",
+    "left_out": "left out by the user",
+    "image_left_out": "in an image that the user left out",
     "too_many_primaries": "with more than five primaries",
     "no_pixel_size": "in an image with no pixel size",
     "no_value": "with no value for this size",
@@ -86,6 +91,9 @@ class Summary:
     outliers: dict[str, float] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     repeats: Sequence[Repeat] = ()
+    classes: tuple[ClassStatistics, ...] = ()
+    rods: ClassStatistics | None = None
+    """The class whose length and width are stated first, in a sample that is mostly rods."""
 
     @property
     def label(self) -> str:
@@ -116,7 +124,7 @@ class Summary:
     @property
     def rows(self) -> list[Row]:
         """Every line, the main ones first. A statistic with no value is blank."""
-        rows = [Row("count", "Particles", self.headline, main=True)]
+        rows = [Row("count", "Particles", self.headline, main=True), *self._rod_rows()]
         rows += [self.row(key) for key in QUANTITIES if key in self.estimates]
         rows += [
             Row(key, QUESTIONS[key], str(found), main=key in _MAIN) for key, found in self.verdicts.items()
@@ -127,6 +135,18 @@ class Summary:
             goodness = f"{'fits' if fit.adequate else 'deviates'}, KS distance {fit.distance:.3f}"
             rows.append(Row(fit.model, fit.label, f"{fit.describe(self.unit)} ({goodness})"))
         return sorted(rows, key=lambda row: not row.main)
+
+    def _rod_rows(self) -> list[Row]:
+        if (rods := self.rods) is None:
+            return []
+        percent, interval = format_estimate(rods.share.times(100), "%")
+        rows = [Row("rods", f"Class {rods.name}", f"{rods.count:,}; yield {percent}", interval, True)]
+        for size in ("length", "width", "aspect_ratio"):
+            mean, sd = (rods.sizes[size][key] for key in ("mean", "sd"))
+            unit = "" if size == "aspect_ratio" else self.length_unit
+            text = f"{plus_minus(mean.value, sd.value)} {unit}".strip()
+            rows.append(Row(size, f"{column_label(size)} ± SD", text, format_estimate(mean)[1], True))
+        return [*rows, Row("size", "All counted particles", f"{self.label}, by {self.weighting}", main=True)]
 
     def as_dict(self) -> dict[str, Any]:
         """Return plain values for JSON, apart from NaN where there is no value."""
@@ -140,6 +160,7 @@ class Summary:
             "statistics": {
                 key: found._asdict() | {"unit": self.unit_of(key)} for key, found in self.estimates.items()
             },
+            "classes": {each.name: each.as_dict() for each in self.classes},
             "verdicts": {key: found._asdict() for key, found in self.verdicts.items()},
             "fits": [vars(fit) for fit in self.fits],
             "outlying_images": self.outliers,
@@ -176,9 +197,10 @@ def summarise(population: Population, settings: StatisticsSettings, *, intervals
         estimates["plain_mean"] = Estimate(float(sizes.sizes.mean()))
     never_ok = population.once(~np.isin(population.tracks, population.tracks[population.ok]))
     excluded = Counter(population.table["status"][never_ok].value_counts().to_dict())
-    count = int(population.once(population.ok & np.isfinite(population.values(settings.size))).sum())
+    count = population.count(settings.size)
     excluded["no_value"] = int(population.once(population.ok).sum()) - count
-    excluded["no_pixel_size"] = sum(len(image.table) for image in population.left_out)
+    for image in population.left_out:
+        excluded["image_left_out" if image.set_aside else "no_pixel_size"] += len(image.table)
     by_number = sizes.by_number()
     spread = (
         estimates["geometric_sd"].value
@@ -224,6 +246,7 @@ def summarise(population: Population, settings: StatisticsSettings, *, intervals
         f"{name} stands apart: its sizes are {ratio - 1:+.0%} from the median image's."
         for name, ratio in outliers.items()
     ]
+    classes = class_statistics(population, intervals=intervals)
     return Summary(
         column=column,
         length_unit=population.unit,
@@ -238,7 +261,18 @@ def summarise(population: Population, settings: StatisticsSettings, *, intervals
         outliers=outliers,
         notes=tuple(notes),
         repeats=population.repeats,
+        classes=tuple(classes),
+        rods=None if has_centre_lines(population) else _leading_rods(classes, column),
     )
+
+
+def _leading_rods(classes: list[ClassStatistics], column: str) -> ClassStatistics | None:
+    """Return the largest class of rods if most particles are rods, unless the user chose another size."""
+    rods = [each for each in classes if each.is_rods]
+    mostly = 2 * sum(each.count for each in rods) > sum(each.count for each in classes)
+    if mostly and split_unit(column)[0] in ("ecd", "length", "width"):
+        return max(rods, key=lambda each: each.count)
+    return None
 
 
 def interval_against_count(sizes: Distribution, *, steps: int = 6) -> tuple[list[int], list[Estimate]]:
@@ -258,19 +292,15 @@ def _catalyst(d32: Estimate, metal: catalysts.Metal) -> dict[str, Estimate]:
     }
 
 
-def _has_centre_lines(population: Population) -> bool:
-    return any(declared(image.result.method).along_centre_lines for image in population.images)
-
-
 def _is_pulp(population: Population) -> bool:
     """Tell whether these are threads under a light microscope, which nobody screens as a nanomaterial."""
     coarse = all(image.scale >= verdicts.NANO_RANGE_NM[1] for image in population.images)
-    return coarse and _has_centre_lines(population)
+    return coarse and has_centre_lines(population)
 
 
 def _nano_fraction(population: Population) -> Estimate:
     # Jaws around a bent thread span its bend.
-    widths = population.values("width" if _has_centre_lines(population) else "feret_min")
+    widths = population.values("width" if has_centre_lines(population) else "feret_min")
     widths = np.where(np.isnan(widths), population.values("ecd"), widths)  # A caliper line has only that.
     low, high = verdicts.NANO_RANGE_NM
     # What is thinner than 1 nm counts too, if it is longer than 100 nm, as a nanotube may be.
@@ -322,9 +352,9 @@ def _notes(
     population: Population, sizes: Distribution, settings: StatisticsSettings, is_length: bool
 ) -> list[str]:
     notes = []
-    if population.left_out:
-        names = ", ".join(image.result.name for image in population.left_out[:5])
-        more = f" and {len(population.left_out) - 5} more" if len(population.left_out) > 5 else ""
+    if population.unscaled:
+        names = ", ".join(image.result.name for image in population.unscaled[:5])
+        more = f" and {len(population.unscaled) - 5} more" if len(population.unscaled) > 5 else ""
         notes.append(f"Left out for want of a pixel size: {names}{more}.")
     if population.unit == "px" and population.images:
         same = (

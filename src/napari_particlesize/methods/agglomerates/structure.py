@@ -56,7 +56,7 @@ def structure_of(population: Population, settings: AgglomerateSettings) -> Struc
     """Describe a sample's agglomerates, or return None if it has none."""
     pooled, apart = (
         [_image_table(image) for image in images if (image.result.particles["role"] == "agglomerate").any()]
-        for images in (population.images, population.left_out)
+        for images in (population.images, population.unscaled)
     )
     if not pooled and not apart:
         return None

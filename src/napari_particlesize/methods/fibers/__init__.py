@@ -101,6 +101,7 @@ class Classes(Addition):
     name = "classes"
     label = "Classes"
     columns = ("particle_class", "class_source", "class_probability", "unsure")
+    class_column = "particle_class"
 
     def colours(self, column: str, values: Iterable[str]) -> tuple[dict[str, str], str] | None:
         from napari_particlesize.methods.fibers.report import UNLABELLED, class_colours
@@ -108,7 +109,7 @@ class Classes(Addition):
         if column != "particle_class":
             return None
         legend = class_colours(values)
-        return legend, legend.get(UNLABELLED, "#999999")
+        return legend, class_colours([""])[UNLABELLED]
 
     def section(self, samples: Sequence[Sample], load: Load, recipe: Recipe) -> Section | None:
         from napari_particlesize.methods.fibers.section import section

@@ -22,6 +22,7 @@ from napari_particlesize.methods.fibers.composition import (
     size_column,
 )
 from napari_particlesize.methods.fibers.settings import FiberSettings
+from napari_particlesize.report.colours import UNCLASSED
 from napari_particlesize.report.figures import PAPER, Theme, finish, legend
 
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#B8A800", "#8C6BD9", "#8C564B")
@@ -45,7 +46,7 @@ def class_colours(names: Iterable[str]) -> dict[str, str]:
     spare = [colour for colour in _COLOURS if colour not in fixed.values()]
     own = [name for name in ordered if name not in fixed]
     colours = fixed | {name: spare[index % len(spare)] for index, name in enumerate(own)}
-    return {name: "#999999" if name == UNLABELLED else colours[name] for name in ordered}
+    return {name: UNCLASSED if name == UNLABELLED else colours[name] for name in ordered}
 
 
 def has_fibers(table: pd.DataFrame) -> bool:

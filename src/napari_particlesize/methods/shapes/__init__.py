@@ -23,10 +23,12 @@ class Shapes(Addition):
     settings = {"shapes": ShapeSettings}
     later_settings = tuple(ShapeSettings.model_fields)
     columns = ("shape_class", "responsibility_1", "eta1", "eta2")
+    class_column = "shape_class"
+    pools_columns = True
 
     def sentence(self, recipe: Recipe) -> str:
         descriptors = "Hu moments" if recipe.shapes.descriptors == "hu" else "Fourier descriptors"
-        return f"The counted particles were sorted into shape classes by their {descriptors}."
+        return f"The well-measured particles were sorted into shape classes by their {descriptors}."
 
     def add_to_table(
         self, images: list[MeasuredImage], load: Load, recipe: Recipe, progress: Progress

@@ -11,6 +11,7 @@ import shapely
 from napari_particlesize.core.arrays import Floats, Ints, Mask, Outlines, Points
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.progress import Progress, silent, span
+from napari_particlesize.measure.conditions import OTHER, ROD_FROM
 from napari_particlesize.methods.contours import corners_of, matched, resampled
 from napari_particlesize.methods.shapes import features
 from napari_particlesize.methods.shapes.mixture import soft_classes
@@ -47,6 +48,12 @@ class ShapeClasses:
         """√(η1/η2) of each particle."""
         return np.sqrt(self.eta[:, 0] / self.eta[:, 1])
 
+    @property
+    def misfits(self) -> Mask:
+        """The strays that are rods in a class of none, or the reverse: one sphere must not pass for a rod."""
+        of_rods = np.array([name.startswith("rod") for name in self.suggested])[self.labels]
+        return self.stray & ((self.aspect_ratios >= ROD_FROM) != of_rods)
+
     def contours(self, index: int) -> tuple[Points, Floats, Points]:
         """Return a class's contours matched in size and orientation, their weights, and their mean."""
         rows = _members(self.responsibilities[:, index] * np.where(self.stray, 0.02, 1))
@@ -58,7 +65,8 @@ class ShapeClasses:
         """Return what the classes add to the table of particles."""
         shares = {f"responsibility_{k}": share.round(4) for k, share in enumerate(self.responsibilities.T, 1)}
         eta = {"eta1": self.eta[:, 0], "eta2": self.eta[:, 1]}
-        return pd.DataFrame({"shape_class": np.array(self.names, object)[self.labels], **shares, **eta})
+        names = np.where(self.misfits, OTHER, np.array(self.names, object)[self.labels])
+        return pd.DataFrame({"shape_class": names, **shares, **eta})
 
     def table(self, **sizes: Floats) -> pd.DataFrame:
         """Return one row a class, with the mean and SD of each of `sizes` and of the aspect ratio.
@@ -134,7 +142,7 @@ def _members(share: Floats, least: float = 0.05) -> Ints:
 
 
 def _kind(outlines: Outlines, aspect: float) -> str:
-    if aspect >= 1.45:
+    if aspect >= ROD_FROM:
         return "rod"
     amplitudes = np.median(features.harmonics(corners_of(outlines)), axis=0)
     name, least = list(_POLYGONS.items())[amplitudes.argmax()]

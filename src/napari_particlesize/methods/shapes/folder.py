@@ -26,16 +26,12 @@ _known: dict[Any, PooledShapes | None] = {}
 def add_columns(
     images: list[MeasuredImage], load: Load, recipe: Recipe, progress: Progress
 ) -> list[MeasuredImage]:
-    """Add `shape_class`, the responsibilities and the moments, for the particles that count."""
+    """Add `shape_class`, the responsibilities and the moments, for the well-measured particles."""
     images = sorted(images, key=lambda image: image.result.name)
     shapes = _of_folder(images, load, recipe, progress)
-    particles = shapes.particles() if shapes else pd.DataFrame(columns=["image", "id", "shape_class"])
-    bounds = np.searchsorted(particles.pop("image"), np.arange(len(images) + 1))
-    particles = particles.set_index("id")
-    return [
-        replace(image, table=image.table.join(particles.iloc[start:stop], on="id"))
-        for image, start, stop in zip(images, bounds, bounds[1:], strict=False)
-    ]
+    if shapes is None:
+        return [replace(image, table=image.table.assign(shape_class=None)) for image in images]
+    return [shapes.added_to(image, position, recipe.filters) for position, image in enumerate(images)]
 
 
 def section(samples: Sequence[Sample], load: Load, recipe: Recipe) -> Section | None:
@@ -81,7 +77,7 @@ def _of_folder(
     images: Sequence[MeasuredImage], load: Load, recipe: Recipe, progress: Progress
 ) -> PooledShapes | None:
     # An image's `result` is the same object until its outlines or the filters change.
-    key = (recipe.shapes, *(image.result for image in images))
+    key = (recipe.shapes, *((image.result, image.set_aside) for image in images))
     if (shapes := _known.get(key)) is None:
         shapes = pooled_shapes(
             images, lambda n: load(images[n].result.name), recipe.shapes, progress=progress

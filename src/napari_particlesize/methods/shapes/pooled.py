@@ -1,7 +1,8 @@
-"""The shape classes of the counted particles of several images."""
+"""The shape classes of the well-measured particles of several images."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,10 @@ import shapely
 from napari_particlesize.core.arrays import Floats
 from napari_particlesize.core.progress import Progress, silent, span
 from napari_particlesize.core.result import Result
+from napari_particlesize.core.settings.filters import Filters
 from napari_particlesize.measure.descriptors import to_scale
 from napari_particlesize.measure.measured import MeasuredImage
+from napari_particlesize.measure.table import WELL_MEASURED
 from napari_particlesize.methods.shapes.classes import ShapeClasses, classify
 from napari_particlesize.methods.shapes.settings import ShapeSettings
 
@@ -26,6 +29,8 @@ class PooledShapes:
     classes: ShapeClasses
     rows: pd.DataFrame
     unit: str
+    names: tuple[str, ...] = ()
+    """The images' names, by position."""
 
     @property
     def diameters(self) -> Floats:
@@ -40,6 +45,19 @@ class PooledShapes:
         """Return each particle's image, id, class and responsibilities."""
         return pd.concat([self.rows[["image", "id"]], self.classes.columns()], axis=1)
 
+    def added_to(self, image: MeasuredImage, position: int | None, filters: Filters) -> MeasuredImage:
+        """Return an image with the columns of the one at `position`; with None, they are empty."""
+        own = self._by_image.get(position, self._columns[:0])
+        return image.with_columns(image.table.join(own, on="id"), filters)
+
+    @cached_property
+    def _columns(self) -> pd.DataFrame:
+        return self.classes.columns().set_index(self.rows["id"])
+
+    @cached_property
+    def _by_image(self) -> dict[int | None, pd.DataFrame]:
+        return dict(list(self._columns.groupby(self.rows["image"].to_numpy())))
+
 
 def pooled_shapes(
     images: Sequence[MeasuredImage],
@@ -48,11 +66,11 @@ def pooled_shapes(
     *,
     progress: Progress = silent,
 ) -> PooledShapes | None:
-    """Classify the `ok` particles that have an outline, if any. `load` gives the result of the nth image."""
+    """Classify the well-measured particles with outlines, if any. `load` gives the nth image's result."""
     tables, outlines = [], []
     for number, image in enumerate(images):
         progress(0.5 * number / len(images), "Gathering the outlines")
-        rows = image.table[image.table["status"] == "ok"]
+        rows = image.table[image.table["status"].isin(WELL_MEASURED)]
         if not len(rows):
             continue
         result = load(number)
@@ -66,4 +84,5 @@ def pooled_shapes(
         return None
     rows = pd.concat(tables, ignore_index=True)
     classes = classify(np.concatenate(outlines), settings, progress=span(progress, 0.5, 1))
-    return PooledShapes(classes, rows, "nm" if rows["ecd_nm"].notna().any() else "px")
+    unit = "nm" if rows["ecd_nm"].notna().any() else "px"
+    return PooledShapes(classes, rows, unit, tuple(image.result.name for image in images))

@@ -22,12 +22,11 @@ from napari_particlesize.measure.wording import counted, plus_minus
 from napari_particlesize.methods.shapes.features import ELLIPSE
 from napari_particlesize.methods.shapes.pooled import PooledShapes
 from napari_particlesize.methods.shapes.settings import ShapeSettings
+from napari_particlesize.report.colours import CLASS_COLOURS
 from napari_particlesize.report.figures import PAPER, Theme, finish, legend, write
 from napari_particlesize.report.overlay import overlay_figure
 from napari_particlesize.report.saving import data_address
 
-COLOURS = ("#e532c8", "#00b8d9", "#f2a900", "#2fb457", "#7a5cff", "#ff5a36", "#8c6d46", "#8a97a3")
-"""By class; the first two are the paper's magenta and cyan."""
 SCATTER = "Moments of inertia"
 _MOST_POINTS = 20_000
 _ASPECTS = np.array([1, 1.1, 1.25, 1.5, 2, 3, 5, 10, 20])
@@ -35,7 +34,7 @@ _ASPECTS = np.array([1, 1.1, 1.25, 1.5, 2, 3, 5, 10, 20])
 
 def blended(responsibilities: Floats) -> Floats:
     """Return each particle's colour as (red, green, blue, alpha): the classes' colours, by responsibility."""
-    return (responsibilities @ to_rgba_array(COLOURS[: responsibilities.shape[1]])).clip(0, 1)
+    return (responsibilities @ to_rgba_array(CLASS_COLOURS[: responsibilities.shape[1]])).clip(0, 1)
 
 
 def plots(shapes: PooledShapes) -> dict[str, Callable[..., None]]:
@@ -87,7 +86,7 @@ def diameters(axes: Axes, shapes: PooledShapes, *, theme: Theme = PAPER) -> None
     sizes, shares = shapes.diameters[known], shapes.classes.responsibilities[known]
     edges = np.histogram_bin_edges(sizes, int(np.clip(2 * np.sqrt(len(sizes)), 5, 40)))
     below = np.zeros(len(edges) - 1)
-    for name, share, colour in zip(shapes.classes.names, shares.T, COLOURS, strict=False):
+    for name, share, colour in zip(shapes.classes.names, shares.T, CLASS_COLOURS, strict=False):
         above = below + np.histogram(sizes, edges, weights=share)[0]
         axes.stairs(above, edges, baseline=below, fill=True, color=colour, linewidth=0, label=f" {name}")
         below = above
@@ -106,7 +105,7 @@ def density(axes: Axes, shapes: PooledShapes, index: int, *, theme: Theme = PAPE
     counts = np.histogram2d(
         points.imag.ravel(), points.real.ravel(), bins, weights=np.repeat(weights, points.shape[1])
     )[0]
-    shades = LinearSegmentedColormap.from_list("", [theme.background, COLOURS[index]])
+    shades = LinearSegmentedColormap.from_list("", [theme.background, CLASS_COLOURS[index]])
     axes.imshow(
         ndimage.gaussian_filter(counts, 0.8) ** 0.6,
         shades,
@@ -171,7 +170,7 @@ def sentences(shapes: PooledShapes, settings: ShapeSettings) -> list[str]:
         "responsibility, the probability that it belongs there, and ± is one standard deviation."
     ]
     if stray:
-        lines.append(f"No class fits {counted(stray, 'particle')} well; such ones count in the nearest.")
+        lines.append(f"No class fits {counted(stray, 'particle')} well; here they count in the nearest.")
     if unknown := [name for name in settings.renamed if name not in classes.suggested]:
         lines.append(
             f"No class is called {', '.join(unknown)}: the names are {', '.join(classes.suggested)}."

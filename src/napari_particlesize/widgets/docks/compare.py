@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QListWidget, QListWidgetItem
 
 from napari_particlesize.core.progress import Progress
 from napari_particlesize.io.tables import TableOptions
+from napari_particlesize.measure.descriptors import DESCRIPTIONS, column_label
 from napari_particlesize.widgets.panels.dock import Dock
 from napari_particlesize.widgets.panels.plot_list import PlotList
 from napari_particlesize.widgets.parts.background import FILES
@@ -18,6 +19,7 @@ from napari_particlesize.widgets.parts.layout import (
     choices,
     column,
     folded,
+    labelled,
     row,
     scrolling,
     set_choices,
@@ -36,6 +38,11 @@ class CompareDock(Dock):
         self._options = TableOptions()
         self.sources = QListWidget(toolTip="What is compared. The first is the reference.")
         self.sources.setFixedHeight(55)
+        self.size_list = choices(
+            "What is compared. The weighting is the first folder's.", lambda: self._show(None)
+        )
+        sizes = {column_label(name): name for name in DESCRIPTIONS}
+        set_choices(self.size_list, {"As the first folder was saved": None} | sizes, None)
         self.plots, self.notes = PlotList(self), text_label()
         self.table = TableView("Ctrl+C copies the table.", sortable=False)
         self.table.setMinimumHeight(130)
@@ -64,8 +71,9 @@ class CompareDock(Dock):
                     self.button("Clear", "Empty the list.", self._clear),
                 ),
                 self.sources,
+                labelled("Size", self.size_list),
                 self.button(
-                    "Compare", "Uses the size and weighting of the Results dock.", self.run, main=True
+                    "Compare", "Each folder keeps the filters that it was saved with.", self.run, main=True
                 ),
                 self.plots,
                 self._outcome,
@@ -94,11 +102,14 @@ class CompareDock(Dock):
             self.sources.item(index).data(Qt.ItemDataRole.UserRole) for index in range(self.sources.count())
         ]
         paths, manual = ([Path(path) for path, kind in listed if kind == wanted] for wanted in (False, True))
-        settings, options = self.workspace.recipe.statistics, self._options
+        size, options = self.size_list.currentData(), self._options
 
         def work(progress: Progress) -> Any:
-            from napari_particlesize.workflow.compare import compare
+            from napari_particlesize.workflow.compare import compare, default_settings
 
+            settings = default_settings(paths)
+            if size:
+                settings = settings.model_copy(update={"size": size, "bin_width": None})
             return compare(paths, manual=manual, settings=settings, options=options, progress=progress)
 
         self.jobs.run("compare", work, self._show, queue=FILES)

@@ -9,7 +9,7 @@ from psygnal import Signal
 from napari_particlesize.core.arrays import Floats, Ints
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.prompt import Point
-from napari_particlesize.report.lines import dashes_of, segments_of, shown_and_hidden
+from napari_particlesize.report.lines import as_lines, dashes_of, segments_of
 from napari_particlesize.widgets.layers.lines import Lines
 from napari_particlesize.widgets.layers.stage import Stage
 from napari_particlesize.widgets.parts.background import PICTURES
@@ -21,7 +21,6 @@ _TOLERANCE = 0.4
 _DASH = 4.0
 _SMALLEST_OUTLINED = 6.0
 """The outline of a smaller particle would close up, so the labels fill it."""
-_SMALLEST_DASHED = 12.0
 _AROUND_THE_VIEW = 1000
 """So many particles out of view are outlined too, the nearest first."""
 
@@ -104,16 +103,12 @@ def trace(particles: Particles, frame: int, view: View) -> Traced:
     beyond = np.sort(away[wanted & (away > view.reach)])
     reach = beyond[_AROUND_THE_VIEW] if len(beyond) > _AROUND_THE_VIEW else np.inf
     wanted &= away < reach
-    slack = _TOLERANCE * view.pixel
-    outlines = shapely.simplify(particles.outlines[wanted], slack, preserve_topology=False)
-    # Simplifying leaves nothing of what is thinner than the tolerance.
-    outlines = np.where(shapely.is_empty(outlines), particles.outlines[wanted], outlines)
-    ids, large = particles.ids[wanted], across[wanted] >= _SMALLEST_DASHED
-    outlines[large], hidden = shown_and_hidden(outlines[large], particles.depth[wanted][large], slack=slack)
-    (solid, owner), (dashes, behind) = segments_of(outlines), dashes_of(hidden, _DASH * view.pixel)
+    rows = particles.where(wanted)
+    shown, hidden = as_lines(rows, view.pixel, tolerance=_TOLERANCE)
+    (solid, owner), (dashes, behind) = segments_of(shown), dashes_of(hidden, _DASH * view.pixel)
     return Traced(
         np.concatenate([dashes, solid]),
-        np.concatenate([ids[large][behind], ids[owner]]),
+        rows.ids[np.concatenate([behind, owner])],
         particles.ids[here & ~wanted],
         view._replace(reach=reach),
     )

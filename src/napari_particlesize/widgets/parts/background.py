@@ -22,6 +22,8 @@ NUMBERS = ThreadPoolExecutor(1, "particlesize-numbers")
 """Tables and statistics."""
 PICTURES = ThreadPoolExecutor(1, "particlesize-pictures")
 """Label images and plots, which must not wait for the statistics."""
+THUMBNAILS = ThreadPoolExecutor(1, "particlesize-thumbnails")
+"""These read many images, and nothing must wait for them."""
 
 
 class _Ticket(NamedTuple):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from qtpy.QtWidgets import QFileDialog, QWidget
 
+FIGURE_FILES = "Figures (*.svg *.pdf *.png)"
 MODEL_FILES = "Models (*.safetensors)"
 TABLE_FILES = "Tables (*.csv *.tsv *.txt *.xls *.xlsx)"
 

@@ -1,5 +1,6 @@
 """The numbers on show for an image, and the colours that they give its particles."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -8,8 +9,11 @@ import pandas as pd
 from matplotlib.colors import to_rgba_array
 
 from napari_particlesize.core.arrays import Ints
-from napari_particlesize.report.colours import COUNTED, colour_by
-from napari_particlesize.workflow.overview import Overview
+from napari_particlesize.core.recipe import Recipe
+from napari_particlesize.measure.conditions import OTHER
+from napari_particlesize.measure.measured import MeasuredImage
+from napari_particlesize.report.colours import CLASS_COLOURS, COUNTED, LEFT_OUT, UNCLASSED, colour_by
+from napari_particlesize.workflow.overview import Overview, overview
 
 if TYPE_CHECKING:
     from napari_particlesize.methods.shapes.pooled import PooledShapes
@@ -31,18 +35,28 @@ class Tints(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Measured:
-    """`table` is the image's own, with its shape classes. The image is the first of `shapes`."""
+    """`images` are the one in view and then the rest of the sample on show, before they have their classes.
 
+    The one in view is the first of `shapes` too.
+    """
+
+    images: Sequence[MeasuredImage]
     overview: Overview
-    table: pd.DataFrame
     shapes: PooledShapes | None = None
 
-    def with_shapes(self, shapes: PooledShapes | None) -> Measured:
-        table = self.overview.table
+    @classmethod
+    def of(cls, images: Sequence[MeasuredImage], recipe: Recipe, shapes: PooledShapes | None) -> Measured:
+        classed = list(images)
         if shapes is not None:
-            classes = shapes.particles()
-            table = table.join(classes[classes.pop("image") == 0].set_index("id"))
-        return Measured(self.overview, table, shapes)
+            positions = {name: position for position, name in enumerate(shapes.names) if position}
+            at = [0, *(positions.get(image.result.name) for image in images[1:])]
+            classed = [shapes.added_to(*each, recipe.filters) for each in zip(images, at, strict=True)]
+        return cls(images, overview(classed, recipe), shapes)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The rows of the image in view, by id."""
+        return self.overview.table
 
 
 def colouring(measured: Measured, column: str) -> tuple[Tints, dict[str, str]]:
@@ -54,10 +68,13 @@ def colouring(measured: Measured, column: str) -> tuple[Tints, dict[str, str]]:
     which, names = pd.factorize(pd.Series(named, dtype=str).reindex(table["id"], fill_value=COUNTED))
     colours = to_rgba_array(list(names))[which]
     if column == SHAPE_CLASS and shapes is not None:
-        from napari_particlesize.methods.shapes.report import COLOURS, blended
+        from napari_particlesize.methods.shapes.report import blended
 
         shares = table.filter(like="responsibility_").to_numpy(float)
         classified = ~np.isnan(shares[:, 0])
         colours[classified] = blended(shares[classified])
-        legend = dict(zip(shapes.classes.names, COLOURS, strict=False))
+        legend = dict(zip(shapes.classes.names, CLASS_COLOURS, strict=False))
+        if (others := (table[column] == OTHER).to_numpy(bool)).any():
+            colours[others], legend[OTHER] = to_rgba_array(UNCLASSED), UNCLASSED
+        colours[table["status"].to_numpy() != "ok"], legend["left out"] = to_rgba_array(LEFT_OUT), LEFT_OUT
     return Tints(table["id"].to_numpy(), table["frame"].to_numpy(), colours), legend

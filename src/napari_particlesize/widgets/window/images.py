@@ -33,6 +33,9 @@ class OpenImages(QObject):
     layers_changed = Signal()
     view_rested = Signal()
     said = Signal(str)
+    edited = Signal(object)
+    opened = Signal(object)
+    """Carries a new session."""
 
     def __init__(self, viewer: Any) -> None:
         super().__init__(main_window(viewer))
@@ -143,6 +146,7 @@ class OpenImages(QObject):
         session.selection_changed.connect(lambda: self.selection_changed.emit())
         session.stage.overlay_added.connect(lambda: self.layers_changed.emit())
         session.edited.connect(self._tell_pixel_size)
+        session.edited.connect(lambda edit: self.edited.emit(edit))
         session.unprotected.connect(lambda sentence: self.jobs.failed.emit(sentence))
         session.jobs.failed.connect(self.jobs.failed)
         for other in self.viewer.layers:
@@ -166,6 +170,7 @@ class OpenImages(QObject):
                 )
             self._folder = session.folder
         self._set_current(session)
+        self.opened.emit(session)
 
     def _follow_recipe(self, old: Recipe) -> None:
         session, factor = self.current, self.recipe.correction_factor

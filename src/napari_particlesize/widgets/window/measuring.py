@@ -5,13 +5,14 @@ from typing import Any, Literal
 
 from qtpy.QtCore import QObject, QTimer, Signal
 
+from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.progress import Progress
-from napari_particlesize.measure.statistics.summary import Summary
+from napari_particlesize.measure.statistics.summary import Summary, summarise
 from napari_particlesize.widgets.parts.background import NUMBERS, Jobs
 from napari_particlesize.widgets.state.measured import Measured, Tints, colouring
 from napari_particlesize.widgets.window.images import OpenImages
 from napari_particlesize.widgets.window.session import Session
-from napari_particlesize.workflow.overview import overview
+from napari_particlesize.workflow.overview import with_its_sample
 
 ShapeScope = Literal["folder", "image", "open"]
 
@@ -52,6 +53,14 @@ class Measuring(QObject):
         """Whether `shown` follows the last change; intervals and colours may still be on their way."""
         return not (self._soon.isActive() or self.jobs.running("measure") or self.jobs.running("shapes"))
 
+    def required(self) -> Measured:
+        """Return the numbers on show, provided that they follow the last change."""
+        if self.shown is None or not self.complete:
+            raise ParticleSizeError(
+                self.fault or "There are no numbers yet: wait for the histogram, and try again."
+            )
+        return self.shown
+
     def set_scope(self, *, whole_sample: bool) -> None:
         self.whole_sample = whole_sample
         self.scope_changed.emit()
@@ -59,6 +68,11 @@ class Measuring(QObject):
 
     def set_shape_scope(self, scope: ShapeScope) -> None:
         self.shape_scope = scope
+        self._schedule()
+
+    def refresh(self) -> None:
+        """Measure again, as other images of the folder have changed."""
+        self._measured = ()
         self._schedule()
 
     def set_colour(self, column: str) -> None:
@@ -93,30 +107,27 @@ class Measuring(QObject):
         if session is None:
             return
         folder = session.folder if self.whole_sample else None
-        measure = partial(overview, session.result, recipe, folder=folder, saved_in=session.image_folder)
+        gather = partial(with_its_sample, session.result, recipe, folder, session.image_folder)
         # The last classes stand in until the new ones come, so that columns and colours do not flicker.
         shapes = self.shown.shapes if self.shown and recipe.shapes.enabled else None
 
         def work(progress: Progress) -> Measured:
-            quick = measure(progress=progress)
-            return Measured(quick, quick.table).with_shapes(shapes)
+            return Measured.of(gather(progress), recipe, shapes)
 
         def done(measured: Measured) -> None:
             self.fault = self.shapes_fault = ""
             self._show(measured)
-            self.jobs.run(
-                "intervals",
-                lambda _: measured.overview.with_intervals(recipe).summary,
-                self._sum_up,
-                queue=NUMBERS,
-            )
-            if recipe.shapes.enabled:
-                self._classify(session, measured)
+            self._classify(session, measured) if recipe.shapes.enabled else self._add_intervals(measured)
 
         self.jobs.run("measure", work, done, queue=NUMBERS)
 
+    def _add_intervals(self, measured: Measured) -> None:
+        summary = partial(summarise, measured.overview.population, self._images.recipe.statistics)
+        self.jobs.run("intervals", lambda _: summary(), self._sum_up, queue=NUMBERS)
+
     def _classify(self, session: Session, measured: Measured) -> None:
-        recipe, scope = self._images.recipe, self.shape_scope
+        recipe = self._images.recipe
+        scope = "folder" if len(measured.images) > 1 else self.shape_scope
         others = [other.result for other in self._images.sessions if scope == "open" and other is not session]
         results, saved_in = [session.result, *others], session.image_folder
         folder = session.folder if scope == "folder" else None
@@ -124,16 +135,18 @@ class Measuring(QObject):
         def work(progress: Progress) -> Measured:
             from napari_particlesize.workflow.shapes import shapes_of
 
-            return measured.with_shapes(
-                shapes_of(results, recipe, folder=folder, saved_in=saved_in, progress=progress)
-            )
+            shapes = shapes_of(results, recipe, folder=folder, saved_in=saved_in, progress=progress)
+            return Measured.of(measured.images, recipe, shapes)
 
         def show(classified: Measured, fault: str = "") -> None:
-            self.shown, self.shapes_fault = classified, fault
-            self.changed.emit()
-            self._recolour()
+            self.shapes_fault = fault
+            self._show(classified)
+            self._add_intervals(classified)
 
-        self.jobs.run("shapes", work, show, queue=NUMBERS, failed=partial(show, measured.with_shapes(None)))
+        def failed(fault: str) -> None:
+            show(Measured.of(measured.images, recipe, None), fault)
+
+        self.jobs.run("shapes", work, show, queue=NUMBERS, failed=failed)
 
     def _show(self, measured: Measured | None) -> None:
         self.shown = measured

@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QTabBar
 MAIN_DOCKS = {
     "Find": "find:FindDock",
     "Correct": "correct:CorrectDock",
-    "Batch": "batch:BatchDock",
+    "Batch": "batch.dock:BatchDock",
     "Results": "results.dock:ResultsDock",
 }
 MORE_DOCKS = {

@@ -1,16 +1,25 @@
 """What all docks of one viewer share."""
 
 from contextlib import ExitStack
+from itertools import islice
+from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from napari.utils.notifications import show_info, show_warning
 
 from napari_particlesize.core import notices
+from napari_particlesize.plugin.results import FIRST_OF
+from napari_particlesize.widgets.parts.background import FILES, Jobs
 from napari_particlesize.widgets.parts.host import guard_against_triton
 from napari_particlesize.widgets.window.images import OpenImages
 from napari_particlesize.widgets.window.measuring import Measuring
 from napari_particlesize.widgets.window.placing import show_dock
+from napari_particlesize.widgets.window.session import Session
 from napari_particlesize.widgets.window.tools import Tools
+from napari_particlesize.workflow.document import Edit
+from napari_particlesize.workflow.edits import with_verdicts
+from napari_particlesize.workflow.store import OUTLINES
 
 _workspaces: dict[int, Workspace] = {}
 
@@ -24,10 +33,15 @@ class Workspace(OpenImages):
         self.docks: list[Any] = []
         self.tools, self.measuring = Tools(self), Measuring(self)
         self._introduced = False
+        self._reviewed: Path | None = None
         self.said.connect(self.tell)
         self.jobs.failed.connect(self._complain)
         self.tools.jobs.failed.connect(self._complain)
         self.changed.connect(self._introduce_results)
+        self.opened.connect(self._introduce_batch)
+        self.edited.connect(self._edit_elsewhere)
+        self._writing = Jobs(self)
+        self._writing.failed.connect(self._complain)
         # Not in a dock's status line, where the progress of the job that posts it would replace it.
         listening = ExitStack()
         listening.enter_context(notices.heard_by(show_info))
@@ -52,6 +66,27 @@ class Workspace(OpenImages):
 
     def _complain(self, text: str) -> None:
         self.tell(text, fault=True)
+
+    def _edit_elsewhere(self, edit: Edit) -> None:
+        if edit.elsewhere:
+            from napari_particlesize.workflow.folder.corrections import write_elsewhere
+
+            for session in self.sessions:
+                if session.image_folder in edit.elsewhere:
+                    part = edit.elsewhere[session.image_folder]
+                    session.document.apply(with_verdicts(session.result, part), by_hand=False)
+            self._writing.run(
+                str(uuid4()), lambda _: write_elsewhere(edit), queue=FILES, ended=self.measuring.refresh
+            )
+
+    def _introduce_batch(self, session: Session) -> None:
+        """Bring up the Batch dock for a folder of images, or of several images' results."""
+        if folder := session.image.metadata.get(FIRST_OF):
+            show_dock(self.viewer, "Batch").take_folder(folder)
+        elif (folder := session.folder) and folder != self._reviewed:
+            self._reviewed = folder
+            if len(list(islice(folder.glob(f"images/**/{OUTLINES}"), 2))) > 1:
+                show_dock(self.viewer, "Batch")
 
     def _introduce_results(self) -> None:
         """Open the Results dock with the first particles; a user who closes it is left in peace."""

@@ -5,12 +5,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from napari_particlesize.core.errors import Cancelled, NoModel, ParticleSizeError, WrongCall, is_disk_full
+from napari_particlesize.core.errors import (
+    Cancelled,
+    NoModel,
+    ParticleSizeError,
+    UnknownColumn,
+    WrongCall,
+    is_disk_full,
+)
 from napari_particlesize.core.files import PARTIAL
 from napari_particlesize.core.progress import Progress, span
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.io.read import Refused
-from napari_particlesize.measure.statistics.population import UnknownColumn
+from napari_particlesize.measure.conditions import check_columns
 from napari_particlesize.measure.statistics.samples import Sample
 from napari_particlesize.workflow.batch.digest import renew_digests
 from napari_particlesize.workflow.batch.inputs import Job, find_jobs
@@ -57,6 +64,7 @@ def begin(
     """Return what the result folder holds, and a job for each input file."""
     if out.exists() and not out.is_dir():
         raise WrongCall(f"{out} is a file: name a folder for the results.")
+    check_columns(recipe.filters)
     paths = [Path(inputs)] if isinstance(inputs, str | Path) else [Path(path) for path in inputs]
     entries = read_entries(out, recipe.filters, progress=span(progress, 0, 0.5))
     if renew_digests(out, entries):

@@ -1,7 +1,8 @@
 """A comparison from its sources to its files."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -14,15 +15,24 @@ from napari_particlesize.io.tables import TableOptions
 from napari_particlesize.measure.descriptors import column_label, split_unit
 from napari_particlesize.measure.statistics.agreement import Agreement
 from napari_particlesize.measure.statistics.moments import Distribution
+from napari_particlesize.measure.statistics.population import Population
 from napari_particlesize.report import figures
+from napari_particlesize.report.classes import scatter_groups
 from napari_particlesize.report.html import render
 from napari_particlesize.report.saving import embedded, save_figure
-from napari_particlesize.workflow.compare.differences import cautions, differences, side_by_side
+from napari_particlesize.workflow.compare.differences import (
+    cautions,
+    classes,
+    differences,
+    filters,
+    side_by_side,
+)
 from napari_particlesize.workflow.compare.manual import against_manual
 from napari_particlesize.workflow.compare.runs import same_images
 from napari_particlesize.workflow.compare.sources import (
     Source,
     Table,
+    by_sample_names,
     from_folder,
     from_table,
     short_names,
@@ -34,6 +44,7 @@ from napari_particlesize.workflow.folder.summary import write_json
 _PLOTS = {
     "histograms": "Histograms on shared bins",
     "cumulative": "Cumulative curves",
+    "length-width": "Length against width",
     "bland-altman": "Bland-Altman plot",
 }
 
@@ -48,6 +59,8 @@ class Comparison:
     tables: list[Table]
     notes: list[str]
     agreements: Sequence[Agreement] = ()
+    populations: Mapping[str, Population] = field(default_factory=dict)
+    """The samples' particles, if any sample has classes."""
 
     @property
     def title(self) -> str:
@@ -56,12 +69,18 @@ class Comparison:
     @property
     def plots(self) -> dict[str, str]:
         """The title of each plot that `draw` knows, by its key."""
-        return {key: title for key, title in _PLOTS.items() if key != "bland-altman" or self.agreements}
+        needs = {"bland-altman": self.agreements, "length-width": self.populations}
+        return {key: title for key, title in _PLOTS.items() if needs.get(key, True)}
 
     def draw(self, axes: Axes, plot: str, *, theme: figures.Theme = figures.PAPER) -> None:
         if plot == "bland-altman":
             found, manual = np.hstack([(each.found, each.manual) for each in self.agreements])
             figures.bland_altman(axes, found, manual, split_unit(self.column)[1], theme=theme)
+        elif plot == "length-width":
+            named = zip(self.populations.items(), cycle(theme.series))
+            scatter_groups(
+                axes, [(name, each, each.ok, colour) for (name, each), colour in named], theme=theme
+            )
         else:
             draw = figures.compare_histograms if plot == "histograms" else figures.compare_cumulative
             draw(axes, self.distributions, self.column, self.settings, theme=theme)
@@ -97,14 +116,14 @@ def compare(
             like = next((each.column for each in read[name].series if len(each.sizes)), like)
         else:
             read[name] = from_table(path, name, settings, options, like=like, alone=alone)
-    sources = [read[name] for name in names[: len(paths)]]
+    sources = by_sample_names([read[name] for name in names[: len(paths)]])
     series = [series for source in sources for series in source.series]
     columns = {each.column: each.name for each in series if len(each.sizes)} or {series[0].column: ""}
     if len(columns) > 1:
         listed = " but ".join(f"{name} is in {split_unit(column)[1]}" for column, name in columns.items())
         raise ParticleSizeError(f"{listed}: give both a pixel size before comparing them.")
     unit = split_unit(column := next(iter(columns)))[1]
-    keys = ["mean", "d50", "d32"] if unit in ("nm", "px") else ["mean", "d50"]
+    keys = ["mean", "d10", "d50", "d90", *(["d32"] if unit in ("nm", "px") else [])]
     if manual:
         tables = {n: table_like(path, column, options)[0] for n, path in zip(names[1:], manual, strict=True)}
         found = against_manual(sources[0], tables, unit)
@@ -113,7 +132,7 @@ def compare(
         }
         counted = [each for each in found.images.values() if each.count]
         by_number = settings.model_copy(update={"weighting": "number"})
-        notes = found.notes if sources[0].recipe else sources[0].notes + found.notes
+        notes = [*filters(sources), *sources[0].notes, *found.notes]
         return Comparison(column, by_number, curves, [found.table], notes, counted)
     if len(series) < 2:
         raise ParticleSizeError(
@@ -121,10 +140,27 @@ def compare(
         )
     progress(0.9, "Comparing")
     runs, verdicts = same_images(sources, column)
-    shown = [side_by_side(series, unit, ["mean", "sd", *keys[1:]]), differences(sources, unit, keys), runs]
-    notes = [*verdicts, *cautions(sources), *(note for source in sources for note in source.notes)]
+    shown = [
+        side_by_side(series, unit, ["mean", "sd", *keys[1:]]),
+        differences(sources, unit, keys),
+        classes(series),
+        runs,
+    ]
+    notes = [
+        *verdicts,
+        *cautions(sources),
+        *filters(sources),
+        *(n for source in sources for n in source.notes),
+    ]
+    notes += [f"{each.name}: {note}" for each in series for note in each.notes]
+    populations = {each.name: each.population for each in series if each.population and shown[2].rows}
     return Comparison(
-        column, settings, {s.name: s.sizes for s in series}, [t for t in shown if t.rows], notes
+        column,
+        settings,
+        {s.name: s.sizes for s in series},
+        [t for t in shown if t.rows],
+        notes,
+        populations=populations,
     )
 
 

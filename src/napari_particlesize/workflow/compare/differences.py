@@ -1,5 +1,6 @@
 """How samples differ, and whether they were measured alike."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -7,16 +8,22 @@ from napari_particlesize.core.method_table import used_for
 from napari_particlesize.core.recipe import Recipe, models_of
 from napari_particlesize.core.settings.base import Settings
 from napari_particlesize.measure.measured import MeasuredImage
+from napari_particlesize.measure.statistics.classes import class_statistics
+from napari_particlesize.measure.statistics.equality import same_distribution
 from napari_particlesize.measure.statistics.intervals import Estimate
 from napari_particlesize.measure.statistics.summary import QUANTITIES, format_estimate
 from napari_particlesize.measure.wording import as_length
+from napari_particlesize.report.classes import class_rows
+from napari_particlesize.report.methods_text import filter_sentences
 from napari_particlesize.workflow.compare.sources import Series, Source, Table
+
+_SPOKEN = {"d10": "D10", "d50": "median", "d90": "D90"}
 
 
 def side_by_side(series: Sequence[Series], unit: str, keys: Sequence[str]) -> Table:
-    rows = [[s.name, f"{len(s.sizes):,}", *(_cell(s.estimates[key], unit) for key in keys)] for s in series]
+    rows = [[s.name, f"{s.count:,}", *(_cell(s.estimates[key], unit) for key in keys)] for s in series]
     records = [
-        {"sample": s.name, "count": len(s.sizes)} | {key: s.estimates[key]._asdict() for key in keys}
+        {"sample": s.name, "count": s.count} | {key: s.estimates[key]._asdict() for key in keys}
         for s in series
     ]
     header = ["Sample", "Particles", *(QUANTITIES[key][0] for key in keys)]
@@ -35,21 +42,45 @@ def differences(sources: Sequence[Source], unit: str, keys: Sequence[str]) -> Ta
         if base is series:
             continue
         found = {key: series.estimates[key].minus(base.estimates[key]) for key in keys}
-        if _checksums(series) & _checksums(base):  # The interval is for independent samples.
+        p = same_distribution(series.sizes, base.sizes)
+        whole = "needs two images of each" if math.isnan(p) else _p_value(p)
+        if _checksums(series) & _checksums(base):  # The interval and the test are for independent samples.
+            p, whole = math.nan, "same images"
             found, verdict = {key: Estimate(each.value) for key, each in found.items()}, "same images"
-        elif clear := [
-            key.replace("d50", "median") for key, each in found.items() if each.low > 0 or each.high < 0
-        ]:
+        elif clear := [_SPOKEN.get(key, key) for key, each in found.items() if each.low > 0 or each.high < 0]:
             verdict = ", ".join(clear)
         else:
             verdict = "none" if all(each.low <= each.high for each in found.values()) else "too few particles"
         cells = (_cell(each, unit, sign="+") for each in found.values())
-        rows.append([f"{series.name} − {base.name}", *cells, verdict])
+        rows.append([f"{series.name} − {base.name}", *cells, verdict, whole])
         records.append(
-            {"sample": series.name, "against": base.name} | {k: v._asdict() for k, v in found.items()}
+            {"sample": series.name, "against": base.name}
+            | {k: v._asdict() for k, v in found.items()}
+            | {"distribution_p": p}
         )
-    header = ["Samples", *(QUANTITIES[key][0] for key in keys), "Beyond sampling error"]
+    header = ["Samples", *(QUANTITIES[key][0] for key in keys), "Beyond sampling error", "Whole distribution"]
     return Table("differences", "Differences, with 95% intervals", header, rows, records)
+
+
+def classes(series: Sequence[Series]) -> Table:
+    """List the classes of every sample that has any."""
+    header, rows, records = [], [], []
+    for each in series:
+        if each.population is not None and (found := class_statistics(each.population)):
+            header, cells = class_rows(found, each.population.unit)
+            rows += [
+                [each.name, *(f"{text} ({span})" if span else text for text, span in row)] for row in cells
+            ]
+            records += [{"sample": each.name, "class": kind.name} | kind.as_dict() for kind in found]
+    return Table("classes", "Classes: mean ± SD, with 95% intervals", ["Sample", *header], rows, records)
+
+
+def filters(sources: Sequence[Source]) -> Iterator[str]:
+    """State each result folder's filters."""
+    for source in sources:
+        if source.recipe:
+            name = source.series[0].name if len(source.series) == 1 else source.name
+            yield f"Filters of {name}: {' '.join(filter_sentences(source.recipe.filters)) or 'none.'}"
 
 
 def cautions(sources: Sequence[Source]) -> Iterator[str]:
@@ -82,6 +113,12 @@ def _settings(recipe: Recipe, images: Sequence[MeasuredImage]) -> dict[str, Any]
     flat = {name: value for name, value in recipe if not isinstance(value, Settings)}
     flat["method"] = " and ".join(sorted({image.result.method for image in images} - {""})) or None
     return flat | {f"{name}.{key}": item for name, values in sections.items() for key, item in values.items()}
+
+
+def _p_value(p: float) -> str:
+    return (
+        f"{'differs' if p < 0.05 else 'no difference shown'} (p {'< 0.001' if p < 0.001 else f'= {p:.2g}'})"
+    )
 
 
 def _checksums(series: Series) -> set[str]:

@@ -17,8 +17,10 @@ from napari_particlesize.measure.descriptors import column_key, split_unit
 from napari_particlesize.measure.measured import MeasuredImage
 from napari_particlesize.measure.statistics.intervals import Estimate, estimate
 from napari_particlesize.measure.statistics.moments import Distribution
-from napari_particlesize.measure.statistics.population import SOLID_AXES
+from napari_particlesize.measure.statistics.population import SOLID_AXES, Population
 from napari_particlesize.workflow.folder import read_samples, saved_recipe
+
+_NAMELESS = ("", "all", "sample")
 
 
 class Table(NamedTuple):
@@ -42,6 +44,12 @@ class Series:
     by_image: dict[str, Any]
     images: Sequence[MeasuredImage] = ()
     detection_limit: float = 0.0
+    population: Population | None = None
+    notes: Sequence[str] = ()
+
+    @property
+    def count(self) -> int:
+        return self.population.count(self.column) if self.population else len(self.sizes)
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
@@ -82,7 +90,7 @@ def from_folder(
     samples = read_samples(
         folder, recipe.model_copy(update={"statistics": grouped}), intervals=False, progress=progress
     )
-    series, notes = [], []
+    series = []
     for sample in samples:
         population, column = sample.population, sample.summary.column
         by_image = {
@@ -95,10 +103,19 @@ def from_folder(
         title = _title(name, sample.name, alone, len(samples))
         sizes = population.sizes(settings)
         series.append(
-            Series(title, sample.name, column, sizes, by_image, population.images, population.detection_limit)
+            Series(
+                title,
+                sample.name,
+                column,
+                sizes,
+                by_image,
+                population.images,
+                population.detection_limit,
+                population,
+                sample.summary.notes,
+            )
         )
-        notes += [f"{title}: {note}" for note in sample.summary.notes]
-    return Source(name, series, recipe, notes)
+    return Source(name, series, recipe)
 
 
 def table_like(path: Path, column: str, options: TableOptions) -> tuple[SizeTable, str]:
@@ -146,6 +163,16 @@ def _factors(table: SizeTable, column: str, settings: StatisticsSettings, option
         return other(axes[0]) * other(axes[1]) ** 2
     diameters = table.rows["size"] if split_unit(column)[0] == "ecd" else other("ecd")
     return diameters ** (2 if settings.weighting == "area" or settings.solid == "plate" else 3)
+
+
+def by_sample_names(sources: Sequence[Source]) -> list[Source]:
+    """Call each series by its sample's name, if those tell them apart. A result folder's name says less."""
+    every = [series for source in sources for series in source.series]
+    names = [s.sample if s.sample not in _NAMELESS else s.name for s in every]
+    if len(set(names)) < len(names):
+        return list(sources)
+    renamed = {series: replace(series, name=name) for series, name in zip(every, names, strict=True)}
+    return [replace(source, series=[renamed[series] for series in source.series]) for source in sources]
 
 
 def _title(source: str, sample: str, alone: bool, samples: int) -> str:

@@ -1,5 +1,6 @@
 """Saving one corrected image into a result folder that may hold others."""
 
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,8 +11,13 @@ from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
 from napari_particlesize.workflow import folder as folders
 from napari_particlesize.workflow.analysis import identified
+from napari_particlesize.workflow.document import Document, Edit
+from napari_particlesize.workflow.edits import with_verdicts
 from napari_particlesize.workflow.folder.images import write_derived
+from napari_particlesize.workflow.folder.summary import is_summarised
 from napari_particlesize.workflow.store import OUTLINES, outline_files, read_result, write_outlines
+
+_PRESENTATION = ("filters", "statistics", "shapes")
 
 
 class Saved(NamedTuple):
@@ -48,8 +54,7 @@ def save_into(
     try:
         if any(other.parent.resolve() != target for other in outline_files(folder)):
             # The folder's recipe also says how its other images were analysed.
-            shown = {"filters": recipe.filters, "statistics": recipe.statistics, "shapes": recipe.shapes}
-            recipe = folders.saved_recipe(folder).model_copy(update=shown)
+            recipe = presented(folder, recipe)
         write_derived(folder, result, micrograph, recipe.filters)
         return Saved(target, folders.write_summary(folder, recipe, progress=progress).problems)
     except Cancelled:
@@ -57,6 +62,37 @@ def save_into(
     except Exception as error:
         stale = "The particles are saved, but the table and report are out of date until you save again."
         return Saved(target, [f"{explain(error)} {stale}"], whole=False)
+
+
+def presented(folder: Path, shown: Recipe) -> Recipe:
+    """Return the folder's recipe with the filters, statistics and classes of another."""
+    return folders.saved_recipe(folder).model_copy(
+        update={name: getattr(shown, name) for name in _PRESENTATION}
+    )
+
+
+def renew(folder: Path, shown: Recipe | None = None, *, progress: Progress = silent) -> None:
+    """Write the folder's table and report if they are out of date, or if `shown` presents it otherwise."""
+    saved = folders.saved_recipe(folder)
+    recipe = presented(folder, shown) if shown else saved
+    if recipe != saved or not is_summarised(folder):
+        folders.write_summary(folder, recipe, progress=progress)
+
+
+def edits_elsewhere(
+    folder: Path, ids: Mapping[str, Iterable[int]], verdict: Callable[[Result, Iterable[int]], Edit]
+) -> dict[Path, Edit]:
+    """Return `Edit.elsewhere` for a verdict on some particles of saved images, which are given by name."""
+    places = {folders.image_folder(folder, name).resolve(): some for name, some in ids.items()}
+    return {place: verdict(read_result(place), some) for place, some in places.items()}
+
+
+def write_elsewhere(edit: Edit) -> None:
+    """Make an edit's parts that lie in saved images. Their other files follow at the next summary."""
+    for place, part in edit.elsewhere.items():
+        document = Document(read_result(place))
+        document.apply(with_verdicts(document.result, part), by_hand=False)
+        write_outlines(document.result, place / OUTLINES)
 
 
 def _holds_other_corrections(place: Path, result: Result) -> bool:

@@ -18,6 +18,7 @@ from napari_particlesize.core.result import Result
 from napari_particlesize.core.settings.filters import Filters
 from napari_particlesize.measure.measured import MeasuredImage, measure_image
 from napari_particlesize.measure.statistics.samples import Sample, group
+from napari_particlesize.workflow.folder.marks import read_marks
 from napari_particlesize.workflow.store import OUTLINES, outline_files, read_result
 
 RECIPE = "recipe.toml"
@@ -27,14 +28,20 @@ RECIPE = "recipe.toml"
 class Entry:
     """One image of a result folder. `result` has no particles, and is None if the file is damaged.
 
-    `measured` is None if `problem` says why. `key` changes whenever its overlay or labels would.
+    `measured` is None if `problem` says why. `drawing` is a digest of its outlines and scale.
     """
 
     name: str
     result: Result | None = None
     measured: MeasuredImage | None = None
-    key: str = ""
+    drawing: str = ""
     problem: str = ""
+
+    @property
+    def key(self) -> str:
+        """Changes whenever the image's overlay or labels would."""
+        rows = self.measured.table[["id", "frame", "status"]].to_numpy().tolist() if self.measured else []
+        return hashlib.sha256(f"{self.drawing}{rows!r}".encode()).hexdigest()
 
 
 # Reading and measuring outlines is most of a summary's time, and a Save changes only one image of many.
@@ -63,6 +70,7 @@ def read_entries(folder: Path, filters: Filters, *, progress: Progress = silent)
     """Return the folder's images in the order of their names."""
     names, entries = sorted(_names(folder)), []
     places = [image_folder(folder.resolve(), name) for name in names]
+    aside = read_marks(folder).left_out
     for place in set(_known) - set(places):
         _known.pop(place, None)
     for done, (name, place) in enumerate(zip(names, places, strict=True)):
@@ -70,7 +78,10 @@ def read_entries(folder: Path, filters: Filters, *, progress: Progress = silent)
         stamp, known = _stamp(place, filters), _known.get(place)
         if known is None or known[0] != stamp:
             known = _known[place] = (stamp, _read(place, name, filters))
-        entries.append(known[1])
+        entry = known[1]
+        entries.append(
+            replace(entry, measured=entry.measured.aside()) if entry.measured and name in aside else entry
+        )
     return entries
 
 
@@ -105,7 +116,6 @@ def entry_of(result: Result, filters: Filters) -> Entry:
     key.update(
         repr((result.calibration and str(result.calibration), result.checksum, result.channel)).encode()
     )
-    key.update(repr(measured.table[["id", "frame", "status"]].to_numpy().tolist()).encode())
     return Entry(result.name, measured.result, measured, key.hexdigest())
 
 

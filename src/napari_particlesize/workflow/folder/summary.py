@@ -3,7 +3,8 @@
 import json
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,13 +18,16 @@ from napari_particlesize.report.html import write_report
 from napari_particlesize.report.methods_text import versions
 from napari_particlesize.workflow.folder.entries import (
     RECIPE,
+    Entry,
     image_folder,
     loader,
     pooled_images,
     read_entries,
 )
+from napari_particlesize.workflow.folder.figure import opening_figures
 from napari_particlesize.workflow.folder.images import OVERLAY, refresh
-from napari_particlesize.workflow.folder.review import review_order
+from napari_particlesize.workflow.folder.marks import MARKS, Marks, read_marks
+from napari_particlesize.workflow.folder.review import review_order, still_to_review
 from napari_particlesize.workflow.store import outline_files
 
 FORMAT = 1
@@ -43,13 +47,14 @@ def write_summary(
     folder: Path,
     recipe: Recipe,
     *,
-    failures: Sequence[str] = (),
+    failures: Sequence[str] | None = None,
     notes: Sequence[str] = (),
     progress: Progress = silent,
 ) -> Written:
     """Write the table, summary, recipe and report from all the folder's outlines, each atomically.
 
-    `failures` and `notes` are sentences about the run, for the record.
+    `failures` and `notes` are sentences about the run, for the record. With None, the last run's
+    failures stand.
     """
     entries = read_entries(folder, recipe.filters, progress=span(progress, 0, 0.3))
     problems = [entry.problem for entry in entries if entry.problem]
@@ -57,13 +62,14 @@ def write_summary(
     samples = group(images, recipe.statistics, progress=span(progress, 0.35, 0.4))
     sections = (method.section(samples, loader(folder), recipe) for method in used_for(images, recipe))
     added = list({section.key: section for section in sections if section}.values())
-    own = {}
+    own, pooled, marks = {}, {image.result.name: image for image in images}, read_marks(folder)
     for done, entry in enumerate(entries):
         progress(0.4 + 0.2 * done / len(entries), f"Summarising {entry.name}")
         if entry.measured:
-            refresh(folder, entry)
-            own[entry.name] = alone(entry.measured, recipe.statistics)
+            refresh(folder, replace(entry, measured=pooled[entry.name]))
+            own[entry.name] = alone(pooled[entry.name], recipe.statistics)
     notes = [*notes, *mixed_settings(samples)]
+    failures = _earlier_failures(folder, entries) if failures is None else failures
     failures = list(dict.fromkeys([*failures, *problems]))
 
     # The table goes first: it is the file that Excel holds open, and then nothing else has changed.
@@ -79,32 +85,43 @@ def write_summary(
         "versions": versions(),
         "samples": {sample.name: sample.summary.as_dict() for sample in samples},
         "images": {
-            i.result.name: _image_record(own[i.result.name], s.name) for s in samples for i in s.images
+            i.result.name: _image_record(own[i.result.name], s.name, marks) for s in samples for i in s.images
         },
         **{section.key: section.record for section in added},
         "failures": failures,
         "notes": notes,
     }
     write_json(record, folder / SUMMARY)
+    items = review_order(samples, marks)
     write_report(
         folder / REPORT,
         samples,
         recipe,
         images=own,
+        opening=opening_figures(folder, samples, recipe.statistics),
         added=added,
-        overlays={item.name: image_folder(folder, item.name) / OVERLAY for item in review_order(samples)},
-        notes=[*(f"Failed: {failure}" for failure in failures), *notes],
+        overlays={item.name: image_folder(folder, item.name) / OVERLAY for item in items},
+        notes=[*(f"Failed: {failure}" for failure in failures), *notes, *still_to_review(items)],
         progress=span(progress, 0.8, 1),
     )
     return Written(samples, problems, notes)
 
 
 def is_summarised(folder: Path) -> bool:
-    """Tell whether the report, which is written last, is as new as the recipe and all the outlines."""
+    """Tell whether the report, which is written last, is as new as all that it is made from."""
     files = [folder / name for name in (PARTICLES, SUMMARY, RECIPE, REPORT)]
     if not all(file.exists() for file in files):
         return False
-    return all(f.stat().st_mtime_ns <= files[-1].stat().st_mtime_ns for f in [*files, *outline_files(folder)])
+    sources = [*files, *outline_files(folder), *folder.glob(MARKS)]
+    return all(file.stat().st_mtime_ns <= files[-1].stat().st_mtime_ns for file in sources)
+
+
+def _earlier_failures(folder: Path, entries: Sequence[Entry]) -> list[str]:
+    """Return what the last summary said of files that have no result: saving another image mends none."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        failures = json.loads((folder / SUMMARY).read_bytes())["failures"]
+        return [text for text in map(str, failures) if not text.startswith(tuple(e.name for e in entries))]
+    return []
 
 
 def mixed_settings(samples: Iterable[Sample]) -> list[str]:
@@ -141,7 +158,7 @@ def _finite(value: Any) -> Any:
     return value
 
 
-def _image_record(own: Sample, sample: str) -> dict[str, Any]:
+def _image_record(own: Sample, sample: str, marks: Marks) -> dict[str, Any]:
     result, summary = own.images[0].result, own.summary
     return {
         "sample": sample,
@@ -153,6 +170,8 @@ def _image_record(own: Sample, sample: str) -> dict[str, Any]:
         "edge_model": result.edge_model,
         "polarity": result.polarity,
         "corrected": result.corrected,
+        "reviewed": marks.is_reviewed(result),
+        "left_out": result.name in marks.left_out,
         f"detection_limit_{summary.length_unit}": summary.detection_limit,
         "size": summary.column,
         "count": summary.count,

@@ -1,6 +1,5 @@
 """The Results dock: plots, statistics and the table, which follow every edit."""
 
-from html import escape
 from pathlib import Path
 from typing import Any, cast
 
@@ -8,12 +7,14 @@ import pandas as pd
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import QBoxLayout, QLabel, QSplitter, QTabWidget, QTextBrowser
 
-from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.measure.descriptors import column_label
-from napari_particlesize.measure.statistics.summary import Summary
 from napari_particlesize.widgets.docks.results.export_menu import export_menu
-from napari_particlesize.widgets.docks.results.gallery import Gallery
+from napari_particlesize.widgets.docks.results.figure import FigureDialog
+from napari_particlesize.widgets.docks.results.filters import ClassList, FiltersPanel
+from napari_particlesize.widgets.docks.results.gallery import ODDNESS, Gallery
 from napari_particlesize.widgets.docks.results.plots import PlotsPanel
+from napari_particlesize.widgets.docks.results.statistics import statistics_page
+from napari_particlesize.widgets.docks.results.verdicts import Verdicts
 from napari_particlesize.widgets.panels.controls import ScopeList
 from napari_particlesize.widgets.panels.dock import Dock
 from napari_particlesize.widgets.panels.save_result import open_report, save
@@ -28,7 +29,6 @@ from napari_particlesize.widgets.parts.layout import (
 )
 from napari_particlesize.widgets.parts.table_view import TableView
 from napari_particlesize.widgets.state.measured import SHAPE_CLASS
-from napari_particlesize.workflow import edits
 
 _CLASSES = (SHAPE_CLASS, "particle_class", "template")
 _ANALYSIS = ["weighting", "solid", "border_correction", "metal", "min_mean", "max_mean", "max_cv"]
@@ -42,8 +42,10 @@ class ResultsDock(Dock):
         workspace = self.workspace
         measuring = self._measuring = workspace.measuring
         self._fault = ""
-        self.plots, self.gallery = PlotsPanel(self), Gallery()
-        self.table = TableView("Click a row to see its particle, and a heading to sort.")
+        self.plots, self.gallery = PlotsPanel(self), Gallery(workspace)
+        self.filters, self.classes = FiltersPanel(self), ClassList(self)
+        self.figure: FigureDialog | None = None
+        self.table = TableView("Click a row to see its particle, and a heading to sort. Ctrl+C copies.")
         self.statistics = QTextBrowser(toolTip="The counted particles. Intervals show sampling error only.")
         self.colour = choices(
             "The column that colours the particles.", lambda: measuring.set_colour(self.colour.currentData())
@@ -55,22 +57,15 @@ class ResultsDock(Dock):
         self.tabs.addTab(self.statistics, "Statistics")
         self.tabs.addTab(self.table, "Table")
         self.tabs.addTab(column(self.gallery, labelled("Sort by", self.order)), "Gallery")
-        self.tabs.addTab(scrolling(self.form("filters")), "Filters")
-        self.tabs.addTab(scrolling(self.plots.options, self.form("statistics", _ANALYSIS)), "Settings")
-        self._verdicts = row(
-            self.button(
-                "Delete",
-                "Mark the selected particles as rejected (Delete key).",
-                lambda: self._judge(rejected=True),
-            ),
-            self.button(
-                "Bring back", "Count the selected rejected rows again.", lambda: self._judge(rejected=False)
-            ),
-            self.button("Copy", "Copy the selected rows, or all of them (Ctrl+C).", self.table.copy),
+        self.tabs.addTab(
+            scrolling(self.filters),
+            "Filters",
         )
+        self.tabs.addTab(scrolling(self.plots.options, self.form("statistics", _ANALYSIS)), "Settings")
+        self.verdicts = Verdicts(self, self.gallery)
         self._halves = QSplitter(Qt.Orientation.Vertical)
         self._halves.addWidget(self.plots)
-        self._halves.addWidget(column(self.tabs, self._verdicts))
+        self._halves.addWidget(column(self.tabs, self.verdicts))
         self._halves.setSizes([1000, 1250])
         export = self.button("Export", "Tables, figures and ImageJ ROIs.", lambda: None)
         export.setMenu(export_menu(self, self.table, self.plots))
@@ -78,15 +73,19 @@ class ResultsDock(Dock):
             "Save", "Write labels, table and report to a folder that reopens.", self._save, main=True
         )
         report = self.button("Report", "Save, and open the report in your browser.", self._report)
+        figure = self.button("Figure", "The micrograph with its histogram, for a paper.", self._figure)
         self._top = column(
-            row(saving, report, export, ScopeList(self)), labelled("Colour", self.colour, self._legend)
+            row(saving, report, figure, export),
+            row(ScopeList(self), self.classes),
+            labelled("Colour", self.colour, self._legend),
         )
         self.lay_out(self._top, self._halves)
         self.table.picked.connect(self._picked)
         self.gallery.picked.connect(self._picked)
+        self.gallery.jobs.failed.connect(self.complain)
         self.tabs.currentChanged.connect(self._show_tab)
         workspace.selection_changed.connect(self._show_selection)
-        workspace.changed.connect(self._show_gallery)
+        measuring.scope_changed.connect(self._show_tab)
         workspace.changed.connect(self.status.forget_news)
         measuring.changed.connect(self._show)
         measuring.summarised.connect(self._show_statistics)
@@ -119,11 +118,11 @@ class ResultsDock(Dock):
         session = self.workspace.session
         save(self, session, then=lambda: open_report(cast(Path, session.folder)))
 
-    def _judge(self, *, rejected: bool) -> None:
-        session = self.workspace.session
-        if not len(session.selection):
-            raise ParticleSizeError("First select some rows or thumbnails.")
-        session.document.apply(edits.reject(session.result, session.selection, rejected=rejected))
+    def _figure(self) -> None:
+        self._measuring.required()
+        self.figure = self.figure or FigureDialog(self)
+        self.figure.show()
+        self.figure.raise_()
 
     def _show(self) -> None:
         shown, fault = self._measuring.shown, self._measuring.fault
@@ -136,9 +135,7 @@ class ResultsDock(Dock):
         if shown and len(table):
             names = {column_label(name): name for name in table if name not in ("sample", "image")}
             set_choices(self.colour, names, self.colour.currentData())
-            set_choices(
-                self.order, names, self.order.currentData() or f"ecd_{shown.overview.population.unit}"
-            )
+            set_choices(self.order, {"Oddest first": ODDNESS} | names, self.order.currentData())
         self._show_gallery()
 
     def _show_colours(self) -> None:
@@ -156,22 +153,20 @@ class ResultsDock(Dock):
         )
         scrolled = bar.value()
         self.statistics.setHtml(
-            _statistics_page(summary) if summary and shown and len(shown.overview.population.table) else ""
+            statistics_page(summary) if summary and shown and len(shown.overview.population.table) else ""
         )
         bar.setValue(scrolled)
 
     def _show_tab(self) -> None:
-        self._verdicts.setVisible(self.tabs.currentIndex() in (1, 2))
+        """The filters have a plot of their own, and a sample's gallery needs the room."""
+        tab = self.tabs.tabText(self.tabs.currentIndex())
+        self.plots.setHidden(tab == "Filters" or (tab == "Gallery" and self._measuring.whole_sample))
         self._show_gallery()
         self._show_selection()
 
     def _show_gallery(self) -> None:
         if self.gallery.isVisible():
-            shown, order = self._measuring.shown, self.order.currentData()
-            if shown and len(shown.table):
-                self.gallery.show_particles(self.workspace.current, shown.table.sort_values(order), order)
-            else:
-                self.gallery.show_particles(None, pd.DataFrame(), "")
+            self.gallery.show_particles(self._measuring.shown, self.order.currentData())
 
     def _show_selection(self) -> None:
         session = self.workspace.current
@@ -190,19 +185,3 @@ def _sizes_first(table: pd.DataFrame) -> pd.DataFrame:
     last = ["ecd_px" if table["ecd_nm"].notna().any() else "ecd_nm", "x_px", "y_px", "frame"]
     first = ["id", "status", *(name for name in _CLASSES if name in table)]
     return table[[*first, *table.columns.drop(["sample", "image", *first, *last]), *last]]
-
-
-def _statistics_page(summary: Summary) -> str:
-    """Return the few statistics that matter first, then the notes, then the rest."""
-
-    def lines(main: bool) -> str:
-        return "".join(
-            f'<tr><td width="41%">{escape(row.label)}</td><td><b>{escape(row.value)}</b>'
-            f"{f' <small>({row.interval})</small>' if row.interval else ''}</td></tr>"
-            for row in summary.rows
-            if row.main == main and row.value
-        )
-
-    notes = ["Brackets hold 95% intervals, of sampling error only.", *summary.notes]
-    remarks = "".join(f'<tr><td colspan="2"><i>{escape(note)}</i></td></tr>' for note in notes)
-    return f'<table width="100%">{lines(True)}{remarks}{lines(False)}</table>'

@@ -6,22 +6,19 @@ from typing import Any
 
 from qtpy.QtWidgets import QMenu
 
-from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
-from napari_particlesize.measure.table import measure
+from napari_particlesize.measure.statistics.summary import summarise
 from napari_particlesize.measure.wording import counted
 from napari_particlesize.widgets.docks.results.plots import PlotsPanel
 from napari_particlesize.widgets.panels.dock import Dock
 from napari_particlesize.widgets.panels.save_result import save
 from napari_particlesize.widgets.parts.background import FILES
-from napari_particlesize.widgets.parts.dialogs import ask_file, ask_new_file
+from napari_particlesize.widgets.parts.dialogs import FIGURE_FILES, ask_file, ask_new_file
 from napari_particlesize.widgets.parts.table_view import TableView
 from napari_particlesize.widgets.state.measured import Measured
 from napari_particlesize.widgets.window.session import Session
 from napari_particlesize.workflow import edits
-
-_FIGURES = "Figures (*.svg *.pdf *.png)"
 
 
 def export_menu(dock: Dock, table: TableView, plots: PlotsPanel) -> QMenu:
@@ -30,11 +27,14 @@ def export_menu(dock: Dock, table: TableView, plots: PlotsPanel) -> QMenu:
         "Save into another folder…": lambda: save(dock, dock.workspace.session, ask=True),
         "Copy the table": table.copy,
         "Table for Excel…": lambda: _export(
-            dock, "particles.xlsx", "Excel (*.xlsx)", _table_writer(_measured(dock))
+            dock, "particles.xlsx", "Excel (*.xlsx)", _table_writer(dock.workspace.measuring.required())
         ),
-        "This plot…": lambda: _export(dock, "plot.svg", _FIGURES, _plot_writer(dock, plots)),
+        "This plot…": lambda: _export(dock, "plot.svg", FIGURE_FILES, _plot_writer(dock, plots)),
         "Overlay with a scale bar…": lambda: _export(
-            dock, "overlay.png", _FIGURES, _overlay_writer(dock.workspace.session)
+            dock,
+            "overlay.png",
+            FIGURE_FILES,
+            _overlay_writer(dock.workspace.session, dock.workspace.measuring.required()),
         ),
         "ImageJ ROIs…": lambda: _export(dock, "RoiSet.zip", "ImageJ ROIs (*.zip)", _write_rois),
         "Import ImageJ ROIs…": lambda: _import_rois(dock),
@@ -52,21 +52,14 @@ def _export(dock: Dock, name: str, kinds: str, write: Writer) -> None:
     dock.write(ask_new_file(dock, "Export", name, kinds), lambda path, _: write(result, recipe, path))
 
 
-def _measured(dock: Dock) -> Measured:
-    """Return the numbers on show, provided that they follow the last change."""
-    measuring = dock.workspace.measuring
-    if measuring.shown is None or not measuring.complete:
-        raise ParticleSizeError(
-            measuring.fault or "There are no numbers yet: wait for the histogram, and try again."
-        )
-    return measuring.shown
-
-
 def _table_writer(measured: Measured) -> Writer:
     def write(result: Result, recipe: Recipe, path: Path) -> None:
         from napari_particlesize.io.exports.spreadsheets import write_xlsx
+        from napari_particlesize.report.classes import class_numbers
 
-        write_xlsx({"Particles": measured.table}, path)
+        classes = class_numbers({"": summarise(measured.overview.population, recipe.statistics)})
+        sheets = {"Classes": classes.drop(columns="Sample")} if len(classes) else {}
+        write_xlsx({"Particles": measured.table} | sheets, path)
 
     return write
 
@@ -78,7 +71,7 @@ def _write_rois(result: Result, recipe: Recipe, path: Path) -> None:
 
 
 def _plot_writer(dock: Dock, plots: PlotsPanel) -> Writer:
-    draw = plots.drawing(_measured(dock))
+    draw = plots.drawing(dock.workspace.measuring.required())
 
     def write(result: Result, recipe: Recipe, path: Path) -> None:
         from napari_particlesize.report.figures import PAPER, new_axes
@@ -90,14 +83,14 @@ def _plot_writer(dock: Dock, plots: PlotsPanel) -> Writer:
     return write
 
 
-def _overlay_writer(session: Session) -> Writer:
+def _overlay_writer(session: Session, measured: Measured) -> Writer:
     micrograph, frame = session.micrograph, session.frame_index
 
     def write(result: Result, recipe: Recipe, path: Path) -> None:
         from napari_particlesize.report.overlay import overlay_figure
         from napari_particlesize.report.saving import save_figure
 
-        statuses = measure(result, recipe.filters)["status"].to_numpy()
+        statuses = measured.table["status"].to_numpy()
         save_figure(overlay_figure(result, statuses, micrograph, frame=frame), path)
 
     return write

@@ -15,7 +15,8 @@ from napari_particlesize.widgets.parts.plot_view import Draw, PlotView
 from napari_particlesize.widgets.state.measured import Measured
 from napari_particlesize.workflow.edits import Frame
 
-_KINDS = ("Histogram", "Cumulative", "Scatter", "Enough?", "Edge profile")
+_RODS, _LENGTH_WIDTH = "Rod sizes", "Length, width"
+_KINDS = ("Histogram", "Cumulative", "Scatter", _LENGTH_WIDTH, "Enough?", "Edge profile")
 _MOST_MARKS = 2000
 
 
@@ -25,7 +26,9 @@ class PlotsPanel(QWidget):
         self._dock, self._workspace = dock, dock.workspace
         self._measuring = dock.workspace.measuring
         self.view = PlotView(dock.workspace.viewer)
-        self.kind = choices("Which plot to show.", self.redraw, _KINDS)
+        self.kind = choices("Which plot to show.", self._kind_chosen)
+        self._kind = ""
+        """The user's own choice; until then, the first plot that suits the sample."""
         self.quantity = choices("The column that is the size, here and in the statistics.", self._size_chosen)
         self.other = choices("The column on the vertical axis.", self.redraw)
         self.percent = QCheckBox("Percent, not count", toolTip="Scale the histogram's bars to add up to 100.")
@@ -58,6 +61,8 @@ class PlotsPanel(QWidget):
 
     def _follow(self) -> None:
         shown = self._measuring.shown
+        kinds = [_RODS, *_KINDS] if shown and shown.overview.summary.rods else _KINDS
+        set_choices(self.kind, {kind: kind for kind in kinds}, self._kind)
         self.quantity.setEnabled(bool(shown and len(shown.table)))
         if shown and len((population := shown.overview.population).table):
             names = {column_label(population.column(name)): name for name in population.columns}
@@ -66,7 +71,12 @@ class PlotsPanel(QWidget):
             set_choices(self.other, names, self.other.currentData() or "aspect_ratio")
         self.redraw()
 
+    def _kind_chosen(self) -> None:
+        self._kind = self.kind.currentText()
+        self.redraw()
+
     def redraw(self) -> None:
+        self.quantity.setHidden(self.kind.currentText() in (_RODS, _LENGTH_WIDTH))
         self.other.setVisible(self.kind.currentText() == "Scatter")
         shown = self._measuring.shown
         self.view.show_plot(self.drawing(shown, marked=True) if shown and self._workspace.current else None)
@@ -80,7 +90,7 @@ class PlotsPanel(QWidget):
         frame = session.frame() if kind == "Edge profile" else None
 
         def draw(axes: Any, theme: Any) -> Any:
-            from napari_particlesize.report import figures, profile
+            from napari_particlesize.report import classes, figures, profile
 
             chosen = np.flatnonzero(
                 shown.overview.own & np.isin(population.table.get("id", []), selection) & marked
@@ -99,6 +109,12 @@ class PlotsPanel(QWidget):
             elif kind == "Scatter":
                 figures.scatter(axes, population, settings.size, other, theme=theme)
                 axes.plot(sizes, population.values(other)[chosen], "o", color=SELECTED, markersize=3.5)
+            elif kind == _LENGTH_WIDTH:
+                classes.length_against_width(axes, population, theme=theme)
+                marks = (population.values(size)[chosen] for size in ("width", "length"))
+                axes.plot(*marks, "o", color=SELECTED, markersize=3.5)
+            elif kind == _RODS and (rods := shown.overview.summary.rods):
+                classes.rod_histogram(axes, population, rods, settings, theme=theme)
             elif kind == "Enough?":
                 figures.convergence(axes, population, settings, theme=theme)
             elif frame and (outline := _outline(frame, selection)):
@@ -134,17 +150,25 @@ class PlotsPanel(QWidget):
 
     def _select(self, left: float, right: float, bottom: float, top: float) -> None:
         shown, session, kind = self._measuring.shown, self._workspace.current, self.kind.currentText()
-        if shown is None or session is None or kind not in _KINDS[:3] or not len(shown.table):
+        if shown is None or session is None or kind in _KINDS[-2:] or not len(shown.table):
             return
         population = shown.overview.population
         if kind == "Histogram" and (bins := self.view.value) is not None:
             padded = np.r_[-np.inf, bins, np.inf]
             left, right = padded[np.searchsorted(padded, [left, right], "right") - [1, 0]]
-        sizes = population.values(self._workspace.recipe.statistics.size)
-        within = population.ok & shown.overview.own & (sizes >= left) & (sizes <= right)
-        if kind == "Scatter":
-            others = population.values(self.other.currentData())
-            within &= (others >= bottom) & (others <= top)
+        size = self._workspace.recipe.statistics.size
+        across, up = {"Scatter": (size, self.other.currentData()), _LENGTH_WIDTH: ("width", "length")}.get(
+            kind, (size, None)
+        )
+
+        def between(name: str, low: float, high: float) -> np.ndarray:
+            return (population.values(name) >= low) & (population.values(name) <= high)
+
+        if kind == _RODS:
+            within = between("length", left, right) | between("width", left, right)
+        else:
+            within = between(across, left, right) & (between(up, bottom, top) if up else True)
+        within &= population.ok & shown.overview.own
         session.select(population.table["id"][within])
 
 
