@@ -17,7 +17,9 @@ from napari_particlesize.core.prompt import Prompt
 from napari_particlesize.core.recipe import Recipe, read_recipe
 from napari_particlesize.core.result import Result
 from napari_particlesize.core.settings.filters import Filters
+from napari_particlesize.io.exports.rois import read_rois, write_rois
 from napari_particlesize.io.printed import read_printed
+from napari_particlesize.io.tables import TableOptions
 from napari_particlesize.measure.measured import measure_image
 from napari_particlesize.measure.statistics.population import pool
 from napari_particlesize.measure.statistics.summary import Summary, summarise
@@ -32,6 +34,8 @@ from napari_particlesize.methods.fibers.classify import (
 from napari_particlesize.methods.fibers.classing import classified
 from napari_particlesize.methods.fibers.composition import composition, fiber_statistics
 from napari_particlesize.methods.fibers.table import import_table
+from napari_particlesize.report.overlay import overlay_figure
+from napari_particlesize.report.saving import save_figure
 from napari_particlesize.workflow import analysis, edits
 from napari_particlesize.workflow.agglomerates import (
     agglomerate_structure,
@@ -39,9 +43,14 @@ from napari_particlesize.workflow.agglomerates import (
     train_agglomerate_ann,
 )
 from napari_particlesize.workflow.batch import run_batch
+from napari_particlesize.workflow.changes import marked, watched
+from napari_particlesize.workflow.compare import compare, write_comparison
 from napari_particlesize.workflow.document import Document
+from napari_particlesize.workflow.exports import export_figures, export_xlsx, export_zip
 from napari_particlesize.workflow.fibers import analyze_fibers, classify_folder, run_fibers
+from napari_particlesize.workflow.folder import folder_recipe, read_samples, saved_recipe
 from napari_particlesize.workflow.folder.corrections import save_into
+from napari_particlesize.workflow.folder.ownership import claim
 from napari_particlesize.workflow.shapes import shapes_of
 from napari_particlesize.workflow.store import outline_files, read_outlines
 
@@ -55,14 +64,20 @@ __all__ = [
     "Recipe",
     "Result",
     "Summary",
+    "TableOptions",
     "agglomerate_structure",
     "analyze",
     "analyze_fibers",
     "classified",
     "classify_folder",
+    "compare",
     "compare_classifiers",
     "composition",
+    "export_figures",
+    "export_xlsx",
+    "export_zip",
     "fiber_statistics",
+    "folder_recipe",
     "imaging_conditions",
     "import_table",
     "load",
@@ -70,16 +85,22 @@ __all__ = [
     "measure",
     "next_to_label",
     "open_image",
+    "overlay_figure",
     "read_recipe",
+    "read_rois",
+    "read_samples",
     "run_batch",
     "run_fibers",
     "save",
     "save_classifier",
+    "save_figure",
     "segment",
     "shapes_of",
     "statistics",
     "train_agglomerate_ann",
     "train_classifier",
+    "write_comparison",
+    "write_rois",
 ]
 
 Source = str | Path | np.ndarray | Micrograph
@@ -88,7 +109,25 @@ _DEFAULTS = Recipe()
 
 @explained()
 def open_image(source: Source, recipe: Recipe = _DEFAULTS) -> Micrograph:
-    """Read a file, or take an array of (y, x), (frame, y, x) or either with 3 or 4 colours last."""
+    """Read an image or stack, with its pixel size and what is printed on it.
+
+    Parameters
+    ----------
+    source : path, ndarray or Micrograph
+        A file, or an array of (y, x) or (frame, y, x). A last axis of 3 or 4 is colour.
+    recipe : Recipe, optional
+        Its `pixel_size` serves where the metadata has none, and its `channel` chooses the detector.
+
+    Returns
+    -------
+    Micrograph
+        Its `calibration` has the pixel size in nm, and is None if there is none.
+
+    Examples
+    --------
+    >>> api.open_image("particles.png", api.Recipe(pixel_size="0.5 nm")).calibration.nm
+    0.5
+    """
     if isinstance(source, str | Path):
         return analysis.open_image(Path(source), recipe)
     if isinstance(source, np.ndarray):
@@ -98,15 +137,51 @@ def open_image(source: Source, recipe: Recipe = _DEFAULTS) -> Micrograph:
 
 @explained()
 def analyze(source: Source, recipe: Recipe = _DEFAULTS, *, progress: Progress = silent) -> Result:
-    """Find every particle of an image or stack."""
-    return analysis.analyze(open_image(source, recipe), recipe, progress=progress)
+    """Find every particle of an image or stack.
+
+    Parameters
+    ----------
+    source : path, ndarray or Micrograph
+        As for `open_image`.
+    recipe : Recipe, optional
+        The method and its settings.
+    progress : callable, optional
+        Called with the fraction done, from 0 to 1, a message, and any particles just found.
+
+    Returns
+    -------
+    Result
+        `result.particles.outlines` holds shapely polygons, as (x, y) in pixels.
+
+    Examples
+    --------
+    >>> result = api.analyze("sample_data/spheres.tif")
+    >>> api.measure(result)["ecd_nm"].median()
+    """
+    return watched(analysis.analyze(open_image(source, recipe), recipe, progress=progress))
 
 
 @explained()
 def segment(
     source: Source, prompts: Iterable[Prompt], recipe: Recipe = _DEFAULTS, *, frame: int = 0
 ) -> Result:
-    """Outline the particles that points and boxes mark, with SAM."""
+    """Outline the particles that points and boxes mark, with SAM.
+
+    Parameters
+    ----------
+    source : path, ndarray or Micrograph
+        As for `open_image`.
+    prompts : iterable of Prompt
+        One for each particle: points as (x, y), or a box as (x0, y0, x1, y1), in pixels.
+    recipe : Recipe, optional
+        Its `sam` section chooses the model.
+    frame : int, optional
+        The frame of a stack, from 0.
+
+    Examples
+    --------
+    >>> result = api.segment("sample_data/spheres.tif", [api.Prompt(inside=((120, 85),))])
+    """
     from napari_particlesize.workflow.prompted import Prompted
 
     micrograph = open_image(source, recipe)
@@ -119,7 +194,26 @@ def segment(
 
 @explained()
 def statistics(results: Result | Iterable[Result], recipe: Recipe = _DEFAULTS) -> Summary:
-    """Pool images as one sample, and summarise the particles that count."""
+    """Pool images as one sample, and summarise the particles that count, each once.
+
+    Parameters
+    ----------
+    results : Result or iterable of Result
+        The sample's images.
+    recipe : Recipe, optional
+        Its `filters` decide which particles count, and its `statistics` what the size is.
+
+    Returns
+    -------
+    Summary
+        `estimates` holds each statistic as (value, low, high), with a 95% interval. Sizes are in nm, or in
+        pixels if no image has a pixel size.
+
+    Examples
+    --------
+    >>> summary = api.statistics(api.load("results"))
+    >>> summary.count, summary.estimates["d50"]
+    """
     images = [
         measure_image(result, recipe.filters)
         for result in ([results] if isinstance(results, Result) else results)
@@ -128,15 +222,43 @@ def statistics(results: Result | Iterable[Result], recipe: Recipe = _DEFAULTS) -
 
 
 @explained()
-def save(result: Result, folder: str | Path, recipe: Recipe = _DEFAULTS, *, overwrite: bool = False) -> Path:
-    """Write a result into a result folder and return the image's own folder there.
+def save(
+    result: Result, folder: str | Path, recipe: Recipe | None = None, *, overwrite: bool = False
+) -> Path:
+    """Write a result into a result folder, and renew the folder's table and report.
 
-    Corrections of the same image that the folder already holds are replaced only with `overwrite`.
+    A result that you have changed is saved as corrected, so that no batch replaces it.
+
+    Parameters
+    ----------
+    result : Result
+        One image's particles.
+    folder : path
+        The result folder, which may hold other images.
+    recipe : Recipe, optional
+        The filters and statistics for the table and report; by default, the folder's own.
+    overwrite : bool, optional
+        Whether to replace other corrections of the same image.
+
+    Returns
+    -------
+    Path
+        The image's own folder within the result folder.
+
+    Examples
+    --------
+    >>> api.save(api.analyze("sample_data/spheres.tif"), "results")
     """
+    folder = Path(folder)
+    if recipe is None:
+        claim(folder)
+        recipe, scale = saved_recipe(folder), result.calibration
+        if not recipe.pixel_size and scale and scale.source == "typed" and result.has_picture:
+            recipe = recipe.model_copy(update={"pixel_size": f"{scale.nm / result.correction_factor!r} nm"})
     recipe = Decisions.of(result).into(recipe)
     if result.method in detectors():
         recipe = recipe.model_copy(update={"method": result.method})
-    saved = save_into(Path(folder), result, None, recipe, replacing=overwrite)
+    saved = save_into(folder, marked(result), None, recipe, replacing=overwrite)
     if saved is None:
         raise ParticleSizeError(
             f"{folder} holds corrections of {result.name}: pass overwrite=True to replace them."
@@ -150,5 +272,16 @@ def save(result: Result, folder: str | Path, recipe: Recipe = _DEFAULTS, *, over
 
 @explained()
 def load(folder: str | Path) -> list[Result]:
-    """Read every image's result from a result folder."""
-    return [read_outlines(file) for file in outline_files(Path(folder))]
+    """Read every image's result from a result folder.
+
+    Parameters
+    ----------
+    folder : path
+        A folder made by Save, `save` or a batch. The images themselves are not needed.
+
+    Examples
+    --------
+    >>> [result.name for result in api.load("results")]
+    ['spheres.tif']
+    """
+    return [watched(read_outlines(file)) for file in outline_files(Path(folder))]

@@ -186,3 +186,25 @@ def test_a_scale_bar_is_seen_after_a_frame_that_has_none(bands, tmp_path):
     picture.save(folder / "2.png")
     run(folder, out=tmp_path / "out")
     assert [bool(result.annotations) for result in api.load(tmp_path / "out")] == [False, True]
+
+
+def test_a_run_resumes_and_a_new_frame_renews_its_whole_stack(bands, tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    for index, frame in enumerate(bands[0][:3]):
+        tifffile.imwrite(folder / f"{index}.tif", frame)
+    api.run_fibers([folder], out := tmp_path / "out", api.Recipe(pixel_size="1 um"))
+    whole = (out / "particles.csv").read_bytes()
+    (out / "images/1.tif" / OUTLINES).unlink()
+    assert api.run_fibers([folder], out).analysed == ["1.tif"]
+    assert (out / "particles.csv").read_bytes() == whole
+    _, table = run(folder, "--fibers-fines-length", "140 um", out=out, size=None)
+    assert table["particle_class"].eq("fines").tolist() == (table["length_um"] < 140).tolist()
+    tifffile.imwrite(folder / "3.tif", bands[0][3])
+    assert len(api.run_fibers([folder], out).analysed) == 4
+
+
+def test_compare_notes_another_cross_section(stack, tmp_path):
+    for kind in ("flat", "round"):
+        run(stack, "--fibers-cross-section", kind, out=tmp_path / kind)
+    notes = api.compare([tmp_path / "flat", tmp_path / "round"]).notes
+    assert "The recipes differ in fibers.cross_section: flat in flat, round in round." in notes

@@ -193,7 +193,7 @@ def test_a_kill_during_a_save_leaves_the_old_outlines_and_the_next_run_tidies_up
         api.save(api.analyze("a.tif", recipe), "out", recipe)
     """
     assert python(code).returncode == 9
-    assert [file.name[:9] for file in contents().keys() - before.keys()] == [files.PARTIAL]
+    assert {file.name[:9] for file in contents().keys() - before.keys()} == {files.PARTIAL, ".write.lo"}
     assert saved_scales() == (0.5, 0.5)
     api.run_batch([image], "out", RECIPE)
     assert contents() == before

@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from napari_particlesize.cli.console import complain, progress_bar
-from napari_particlesize.cli.options import expanded, overridden, with_settings
+from napari_particlesize.cli.options import expanded, recipe_for, with_settings
 from napari_particlesize.core.errors import UnknownColumn, WrongCall, checking_call
-from napari_particlesize.core.recipe import Recipe, read_recipe
 
 
 @with_settings()
@@ -15,7 +14,7 @@ def analyze(
 ) -> int:
     """Size the particles in files or folders, and write a result folder.
 
-    Run it again to resume: finished and corrected images are kept.
+    Run it again to resume: finished and corrected images are kept, and so are the folder's settings.
 
     Parameters
     ----------
@@ -31,7 +30,7 @@ def analyze(
     if not inputs:
         raise WrongCall("Name at least one image or folder: particlesize analyze INPUT --out DIR.")
     with checking_call():
-        chosen = overridden(read_recipe(recipe) if recipe else Recipe(), settings)
+        chosen = recipe_for(out, recipe, settings)
     from napari_particlesize.workflow.batch import run_batch
 
     try:

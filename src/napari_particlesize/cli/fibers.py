@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from napari_particlesize.cli.console import complain, progress_bar
-from napari_particlesize.cli.options import expanded, overridden, with_settings
+from napari_particlesize.cli.options import expanded, overridden, recipe_for, with_settings
 from napari_particlesize.core.errors import WrongCall, checking_call
-from napari_particlesize.core.recipe import Recipe, read_recipe
+from napari_particlesize.core.recipe import Recipe, laid_over, read_recipe
 from napari_particlesize.methods.fibers import Fibers
 from napari_particlesize.methods.fibers.settings import FiberSettings
 
@@ -59,8 +59,12 @@ def fibers(
     if not inputs and (unused := [name for name in _MEASURING if settings.get(name) is not None]):
         raise WrongCall(f"--{unused[0].replace('_', '-')} applies while measuring: name the images again.")
     with checking_call():
-        start = read_recipe(recipe) if recipe else Recipe() if inputs else saved_recipe(out)
-        chosen = overridden(start, settings)
+        if inputs:
+            chosen = recipe_for(out, recipe, settings | {"method": Fibers.name})
+        else:
+            chosen = overridden(
+                laid_over(read_recipe(recipe) if recipe else Recipe(), saved_recipe(out)), settings
+            )
         classifier_of(chosen.fibers)
     with progress_bar() as progress:
         if inputs:

@@ -11,7 +11,7 @@ from cyclopts import Group, Parameter
 from pydantic.fields import FieldInfo
 
 from napari_particlesize.core.errors import ParticleSizeError
-from napari_particlesize.core.recipe import Recipe, validated
+from napari_particlesize.core.recipe import Recipe, laid_over, read_recipe, validated
 from napari_particlesize.core.settings.base import Settings, choices_of, typed_fields
 
 F = TypeVar("F", bound=Callable[..., int])
@@ -67,6 +67,25 @@ def overridden(recipe: Recipe, options: Mapping[str, Any]) -> Recipe:
     return validated(Recipe, values)
 
 
+def recipe_for(out: Path, file: Path | None, options: Mapping[str, Any]) -> Recipe:
+    """Return the result folder's recipe, changed by what a recipe file and then the options name."""
+    from napari_particlesize.workflow.folder import folder_recipe
+
+    given = read_recipe(file) if file else Recipe()
+    asked = overridden(given, options)
+    chosen = overridden(laid_over(given, folder_recipe(out)), options)
+    old, new = (recipe.model_dump(mode="json") for recipe in (asked, chosen))
+    kept = [
+        f"{setting.keyword.replace('_', '-')} {value}"
+        for setting in _settings()
+        if (value := new.get(setting.section, new)[setting.name])
+        != old.get(setting.section, old)[setting.name]
+    ]
+    if kept:
+        print(f"As saved in {out}: {', '.join(kept)}.")
+    return chosen
+
+
 def expanded(paths: Iterable[Path]) -> list[Path]:
     """Expand patterns such as `*.tif`, which the shells of Windows hand over as they are."""
 
@@ -116,7 +135,7 @@ def _parameter(setting: _Setting, group: Group) -> inspect.Parameter:
 
 
 def _typed(setting: _Setting, value: Any) -> Any:
-    if Path not in _kinds(setting.field):
+    if Path not in _kinds(setting.field) or value == "":
         return value
     if not Path(value).exists():
         raise ParticleSizeError(f"--{setting.keyword.replace('_', '-')}: there is no {value}.")

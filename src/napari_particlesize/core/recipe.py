@@ -10,7 +10,7 @@ import tomli_w
 from pydantic import Field, ValidationError, create_model
 
 from napari_particlesize.core.errors import ParticleSizeError, explained
-from napari_particlesize.core.files import decoded, replacing
+from napari_particlesize.core.files import checksum, decoded, replacing
 from napari_particlesize.core.method_table import detectors, methods
 from napari_particlesize.core.settings.base import PhysicalLength, Settings
 from napari_particlesize.core.settings.filters import Filters
@@ -96,13 +96,23 @@ def read_recipe(path: Path | str) -> Recipe:
     return recipe
 
 
+def laid_over(recipe: Recipe, base: Recipe) -> Recipe:
+    """Return `base` with the settings that a recipe names. One that we wrote names them all."""
+    if {"override_metadata", "filters", "statistics"} <= recipe.model_fields_set:
+        return recipe
+    values = base.model_dump()
+    for name, value in recipe.model_dump(exclude_unset=True).items():
+        values[name] = values[name] | value if isinstance(value, dict) else value
+    return validated(Recipe, values)
+
+
 def write_recipe(recipe: Recipe, path: Path) -> None:
     """Write a recipe, and a copy of each taught model beside it."""
-    taken = set()
     for section, model in models_of(recipe).items():
-        copy = path.with_name(f"{section}-{model.name}" if model.name.casefold() in taken else model.name)
-        taken.add(copy.name.casefold())
-        if copy.resolve() != model.resolve():  # Windows cannot replace a model that is in use.
+        copy = path.with_name(model.name)
+        if copy.exists() and checksum(copy) != (digest := checksum(model)):  # It may be the user's own.
+            copy = copy.with_stem(f"{model.stem}-{digest[:8]}")
+        if not copy.exists():
             with replacing(copy) as scratch:
                 scratch.write_bytes(model.read_bytes())
         recipe = _with_model(recipe, section, Path(copy.name))

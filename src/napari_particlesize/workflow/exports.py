@@ -28,6 +28,7 @@ from napari_particlesize.workflow.folder import (
 )
 from napari_particlesize.workflow.folder.images import OVERLAY, file_name, folded, free_name
 from napari_particlesize.workflow.folder.marks import MARKS
+from napari_particlesize.workflow.folder.ownership import is_our_table
 from napari_particlesize.workflow.folder.summary import (
     METHOD_TABLES,
     PARTICLES,
@@ -115,7 +116,8 @@ def export_zip(folder: Path, path: Path, *, progress: Progress = silent) -> None
         for file in sorted(file for file in extras.rglob("*") if file.is_file()):
             archive.write(file, file.relative_to(extras))
         model = [path.name for path in models_of(recipe).values()]
-        tables = [name for name in (*METHOD_TABLES, MARKS) if (folder / name).exists()]
+        tables = [name for name in METHOD_TABLES if is_our_table(folder / name)]
+        tables += [MARKS] if (folder / MARKS).exists() else []
         for name in (PARTICLES, SUMMARY, RECIPE, REPORT, *model, *tables):
             archive.write(folder / name, name)
         for done, image in enumerate(images):

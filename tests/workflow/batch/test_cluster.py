@@ -4,10 +4,12 @@ from contextlib import nullcontext
 
 import psutil
 import pytest
+import tifffile
 from distributed import KilledWorker, LocalCluster
 
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.recipe import Recipe
+from napari_particlesize.simulate.fibers_bands import Bands, simulate_bands
 from napari_particlesize.workflow.batch import cluster as cluster_module
 from napari_particlesize.workflow.batch import run_batch
 
@@ -73,3 +75,18 @@ def test_an_image_that_kills_every_worker_fails_alone(tmp_path, inputs, monkeypa
 def test_a_wrong_address_is_one_sentence(tmp_path, inputs):
     with pytest.raises(ParticleSizeError, match="No Dask scheduler answers at nonsense://"):
         run_batch([inputs], tmp_path / "out", RECIPE, scheduler="nonsense://")
+
+
+def test_fibres_run_on_a_cluster_as_they_do_here(tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    for index, frame in enumerate(
+        simulate_bands(Bands(frames=3, shape=(200, 200), per_frame=2, length=(60, 120)))[0]
+    ):
+        tifffile.imwrite(folder / f"{index}.tif", frame)
+    recipe = Recipe(method="fibers", pixel_size="1 um")
+    options = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+    with LocalCluster(**options, silence_logs=logging.CRITICAL) as cluster:
+        spread = run_batch([folder], tmp_path / "dask", recipe, scheduler=cluster.scheduler_address)
+    run_batch([folder], tmp_path / "here", recipe)
+    assert spread.samples[0].summary.count == 6
+    assert (tmp_path / "dask/particles.csv").read_bytes() == (tmp_path / "here/particles.csv").read_bytes()

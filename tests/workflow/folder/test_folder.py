@@ -115,7 +115,7 @@ def test_an_image_that_cannot_be_summarised_is_kept_and_reported(tmp_path, save)
 
 def test_another_methods_table_does_not_outlive_its_results(tmp_path, save):
     save("a.tif")
-    (tmp_path / "out/agglomerates.csv").touch()
+    (tmp_path / "out/agglomerates.csv").write_text("sample,image,frame,id", "utf-8-sig")
     write_summary(tmp_path / "out", RECIPE)
     assert not (tmp_path / "out/agglomerates.csv").exists()
 

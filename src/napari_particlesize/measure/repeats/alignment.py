@@ -147,13 +147,13 @@ def _judged(points: Points, sizes: Floats, field: Field, fitted: int, lead: floa
             continue
         moved = points[kept] + step
         misses = field.points[field.tree.query(as_xy(moved))[1]] - moved
-        if len(misses := misses[np.abs(misses) < abs(step) / 2]):
+        if len(misses := misses[np.abs(misses) < abs(step) / 2]) > 5:
             moved += misses.mean()
         # The best match is left out: the step itself made it.
         decoy = np.sort(errors_of(moved, sizes[kept])[0])[1:]
         shares = np.arange(1, len(decoy) + 1) / len(decoy)
         # Below a decoy's error, chance falls with the area of the error. Its luckiest few are no guide.
-        few = len(decoy) // 10
+        few = max(1, len(decoy) // 10)
         closer = np.minimum(1, errors[:, None] / decoy[few:]) ** 2
         by_chance = np.maximum(by_chance, (shares[few:] * closer).max(axis=1))
     if not (possible := possible & (matches >= lead * by_chance * count)).any():

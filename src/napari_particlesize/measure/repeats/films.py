@@ -28,12 +28,14 @@ _trackpy = threading.Lock()  # It numbers its tracks with a global counter.
 class Film(NamedTuple):
     """The places of some related frames among a stack's fields, and each one's drift from the first.
 
-    `tracks` holds a number for each row of each frame, which is the same for the same particle.
+    `tracks` holds a number for each row of each frame, which is the same for the same particle. The `spoilt`
+    places come last. They lie between two related frames but match neither, as when the stage jumped.
     """
 
     places: list[int]
     drifts: list[complex]
     tracks: list[Ints]
+    spoilt: list[int]
 
 
 class _Step(NamedTuple):
@@ -49,7 +51,7 @@ def find_films(fields: Sequence[Field]) -> list[Film]:
     films: dict[int, Film] = {}
     distances = dict.fromkeys(filled, 0.0)
     for number, place in enumerate(filled):
-        film, drift = Film([], [], []), 0j
+        film, drift = Film([], [], [], []), 0j
         for gap, earlier in enumerate(
             filled[max(0, number - (_LONGEST_GAP if mostly else 1)) : number][::-1]
         ):
@@ -68,7 +70,21 @@ def find_films(fields: Sequence[Field]) -> list[Film]:
         wander = 4 * np.quantile([distances[place] for place in film.places[1:]], 0.9)
         reach = max(float(np.median([frame.radius for frame in frames])), float(wander))
         film.tracks.extend(linked(frames, [Placement(shift=-drift) for drift in film.drifts], reach))
+        for number, (before, after) in enumerate(list(pairwise(film.places))):
+            for place in range(before + 1, after):
+                if place in films and len(films[place].places) == 1:
+                    _add_spoilt(film, place, fields[place], number, frames[number])
     return found
+
+
+def _add_spoilt(film: Film, place: int, field: Field, number: int, before: Field) -> None:
+    """Its outlines are no new particles, so each joins the nearest one of the frame before."""
+    drift = (film.drifts[number] + film.drifts[number + 1]) / 2
+    nearest = KDTree(as_xy(before.centres)).query(as_xy(field.centres - drift + film.drifts[number]))[1]
+    film.places.append(place)
+    film.drifts.append(drift)
+    film.tracks.append(film.tracks[number][nearest])
+    film.spoilt.append(place)
 
 
 def linked(fields: Sequence[Field], placements: Sequence[Placement], reach: float) -> list[Ints]:

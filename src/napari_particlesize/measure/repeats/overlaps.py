@@ -26,7 +26,7 @@ _LEAD = 4.0
 """How many times more particles must match than chance explains."""
 _MOST_INDEXED, _MOST_ASKED = 5000, 80
 """Of a field, the particles whose groups can be found, and the groups that are looked for."""
-_ANCHORS = 6
+_ANCHORS = 8
 """The particles whose groups are also looked for, in each smaller set of the largest particles."""
 _MOST_TRIED, _MOST_FAILED = 10, 2
 """Of the candidates for one field."""

@@ -8,11 +8,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from napari_particlesize.core.errors import ParticleSizeError
-from napari_particlesize.core.files import checksum
 from napari_particlesize.core.progress import Progress
 from napari_particlesize.io.read import find_images
 from napari_particlesize.workflow.folder.entries import Entry, image_folder
-from napari_particlesize.workflow.folder.images import folded, free_name, is_same_content
+from napari_particlesize.workflow.folder.images import (
+    content_of,
+    folded,
+    free_name,
+    is_in_place,
+    is_same_content,
+)
 from napari_particlesize.workflow.folder.origins import folder_names, name_folder, source_folder
 
 
@@ -32,6 +37,12 @@ class Job:
     saved: Entry | None = None
     changed: bool = False
     sample: str = ""
+
+    @property
+    def renamed(self) -> bool:
+        """Whether the file has another name than when its result was last brought up to date."""
+        source = self.saved and self.saved.result and self.saved.result.source
+        return bool(source and source.name != self.path.resolve().name)
 
     @property
     def record(self) -> dict[str, str]:
@@ -110,7 +121,10 @@ def _root(entry: Entry) -> Path | None:
 
 
 def _with_results(files: Sequence[Path], entries: Sequence[Entry], progress: Progress) -> dict[Path, Job]:
-    """Pair files with saved results, by place first, and then by content for files that have moved."""
+    """Pair files with saved results: unchanged ones, then those that moved, then those that changed.
+
+    Content comes before place, as renumbering puts each file where another one was.
+    """
     free = {entry.name: entry.result for entry in entries if entry.result}
     by_name = {entry.name: entry for entry in entries}
     by_place = {result.source: name for name, result in reversed(free.items())}
@@ -120,29 +134,31 @@ def _with_results(files: Sequence[Path], entries: Sequence[Entry], progress: Pro
     by_content = defaultdict(list)
     for name, result in free.items():
         by_content[result.checksum].append(name)
-    placed = {by_place[file]: file for file in reversed(files) if file in by_place}
-    names = {file: name for name, file in placed.items()}
-    unplaced = set(free) - set(placed)
-    jobs = {}
+    digests, jobs = {}, {}
+
+    def pair(file: Path, name: str) -> None:
+        in_place = file.as_posix().endswith(f"/{name}")
+        root = file.parents[name.count("/")] if in_place else _root(by_name[name]) or file.parent
+        jobs[file] = Job(
+            file, name, root, saved=by_name[name], changed=digests[file] != free.pop(name).checksum
+        )
+
     for done, file in enumerate(files):
-        if file not in names and not unplaced:
-            continue
+        if not free:
+            break
         progress(done / len(files), f"Checking {file.name}")
-        try:
-            digest = checksum(file)
-        except OSError:
-            digest = "unreadable"  # Opening it will say why.
-        copies = [
-            n for n in by_content[digest] if n in unplaced and is_same_content(free[n], digest, file.name)
+        digests[file] = content_of(file)
+        if (name := by_place.get(file)) in free and free[name].checksum == digests[file]:
+            pair(file, name)
+    for file in (file for file in digests if file not in jobs):
+        moved = [
+            n
+            for n in by_content[digests[file]]
+            if n in free and is_same_content(free[n], digests[file], file.name)
         ]
-        copies.sort(key=lambda name: not file.as_posix().endswith(f"/{name}"))
-        if name := names.get(file) or next(iter(copies), ""):
-            unplaced.discard(name)
-            depth = name.count("/")
-            root = (
-                file.parents[depth]
-                if file.as_posix().endswith(f"/{name}")
-                else _root(by_name[name]) or file.parent
-            )
-            jobs[file] = Job(file, name, root, saved=by_name[name], changed=digest != free[name].checksum)
+        if moved:
+            pair(file, min(moved, key=lambda name: not file.as_posix().endswith(f"/{name}")))
+    for file in (file for file in digests if file not in jobs):
+        if (name := by_place.get(file)) in free and not is_in_place(free[name]):
+            pair(file, name)
     return jobs

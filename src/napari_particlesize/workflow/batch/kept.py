@@ -9,6 +9,8 @@ from napari_particlesize.workflow.analysis import corrected_by, open_image
 from napari_particlesize.workflow.batch.inputs import Job
 
 CHANGED = "{} has changed since it was corrected; the corrected outlines were kept."
+RENEWED = ("source", "provenance", "calibration", "correction_factor", "notes")
+"""The fields of a result that `updated` may change."""
 
 
 def updated(saved: Result, job: Job, recipe: Recipe, digest: str) -> Result:

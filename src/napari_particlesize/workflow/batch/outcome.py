@@ -10,7 +10,6 @@ from napari_particlesize.core.errors import (
     NoModel,
     ParticleSizeError,
     UnknownColumn,
-    WrongCall,
     is_disk_full,
 )
 from napari_particlesize.core.files import PARTIAL
@@ -23,6 +22,7 @@ from napari_particlesize.workflow.batch.digest import renew_digests
 from napari_particlesize.workflow.batch.inputs import Job, find_jobs
 from napari_particlesize.workflow.folder import Entry, is_result_folder, read_entries, write_summary
 from napari_particlesize.workflow.folder.entries import naming
+from napari_particlesize.workflow.folder.locks import writing
 
 
 class SchedulerLost(ParticleSizeError):
@@ -62,16 +62,15 @@ def begin(
     inputs: Iterable[Path | str], out: Path, recipe: Recipe, progress: Progress
 ) -> tuple[list[Entry], list[Job]]:
     """Return what the result folder holds, and a job for each input file."""
-    if out.exists() and not out.is_dir():
-        raise WrongCall(f"{out} is a file: name a folder for the results.")
     check_columns(recipe.filters)
     paths = [Path(inputs)] if isinstance(inputs, str | Path) else [Path(path) for path in inputs]
     entries = read_entries(out, recipe.filters, progress=span(progress, 0, 0.5))
-    if renew_digests(out, entries):
-        entries = read_entries(out, recipe.filters)
+    with writing(out, progress):
+        if renew_digests(out, entries):
+            entries = read_entries(out, recipe.filters)
+        for leftover in [*out.glob(f"{PARTIAL}*"), *out.glob(f"images/**/{PARTIAL}*")]:
+            leftover.unlink(missing_ok=True)
     jobs = find_jobs(paths, out, entries, span(progress, 0.5, 1))
-    for leftover in [*out.glob(f"{PARTIAL}*"), *out.glob(f"images/**/{PARTIAL}*")]:
-        leftover.unlink(missing_ok=True)
     return entries, jobs
 
 

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from napari_particlesize.core.decisions import Decisions
 from napari_particlesize.core.errors import explained
@@ -22,13 +23,15 @@ from napari_particlesize.report.methods_text import versions
 from napari_particlesize.workflow.analysis import is_open, settled
 from napari_particlesize.workflow.batch.digest import settings_digest
 from napari_particlesize.workflow.batch.inputs import Job
-from napari_particlesize.workflow.batch.kept import CHANGED, updated
+from napari_particlesize.workflow.batch.kept import CHANGED, RENEWED, updated
 from napari_particlesize.workflow.batch.outcome import Outcome, begin, conclude
 from napari_particlesize.workflow.batch.stacks import find_stacks, stack_digest, survey
 from napari_particlesize.workflow.batch.steps import Engine, Finished, Here, Task, recorded
 from napari_particlesize.workflow.batch.trail import Trail, leaving_trail
-from napari_particlesize.workflow.folder import RECIPE, Entry, image_folder
+from napari_particlesize.workflow.folder import RECIPE, Entry, folder_recipe, image_folder
 from napari_particlesize.workflow.folder.images import prepare, write
+from napari_particlesize.workflow.folder.locks import running, writing
+from napari_particlesize.workflow.folder.ownership import claim
 from napari_particlesize.workflow.store import OUTLINES, read_result, write_outlines
 
 _KILLED = "{}: the last run was killed while on this image, which may need more memory than there is."
@@ -39,26 +42,55 @@ _log = logging.getLogger(__name__)
 def run_batch(
     inputs: Iterable[Path | str],
     out: Path | str,
-    recipe: Recipe,
+    recipe: Recipe | None = None,
     *,
     scheduler: str | None = None,
     options: TableOptions | None = None,
     progress: Progress = silent,
 ) -> Outcome:
-    """Analyse files and folders into the result folder `out`, going on past any file that fails.
+    """Analyse files and folders into a result folder, going on past any file that fails.
 
     An image is analysed again only if its file or the settings for its outlines have changed, and never
-    once the user has corrected it. After `Cancelled`, or a kill, the same call resumes.
+    once the user has corrected it. After a cancel or a crash, the same call resumes.
+
+    Parameters
+    ----------
+    inputs : iterable of path
+        Images, or folders of them. Each subfolder is a sample.
+    out : path
+        The result folder. One that another run is writing to is refused.
+    recipe : Recipe, optional
+        All the settings; by default, those that the folder was last saved with.
+    scheduler : str, optional
+        The address of a Dask scheduler whose workers can read the inputs.
+    options : TableOptions, optional
+        How to read tables, for a method that takes them in place of images.
+    progress : callable, optional
+        Called with the fraction done, from 0 to 1, a message, and any particles just found.
+
+    Returns
+    -------
+    Outcome
+        The `samples` with their statistics, and the `failures`, which do not raise.
+
+    Examples
+    --------
+    >>> outcome = api.run_batch(["images"], "results", api.Recipe(pixel_size="0.5 nm"))
+    >>> outcome.samples[0].summary.estimates["d50"]
     """
-    out, method = Path(out), detectors()[recipe.method]
-    entries, jobs = begin(inputs, out, recipe, span(progress, 0, 0.01))
-    with leaving_trail(out) as trail, _engine(scheduler, trail) as engine:
-        run, step = _Run(out, recipe, engine), span(progress, 0.01, 0.93)
-        if isinstance(method, StackDetector):
-            run.stacks(method, jobs, options, step)
-        else:
-            run.images(entries, jobs, trail.suspects, step)
-    return conclude(run.outcome, out, span(progress, 0.93, 1))
+    out = Path(out)
+    recipe = recipe or folder_recipe(out)
+    method = detectors()[recipe.method]
+    claim(out, method.files)
+    with running(out):
+        entries, jobs = begin(inputs, out, recipe, span(progress, 0, 0.01))
+        with leaving_trail(out) as trail, _engine(scheduler, trail) as engine:
+            run, step = _Run(out, recipe, engine), span(progress, 0.01, 0.93)
+            if isinstance(method, StackDetector):
+                run.stacks(method, jobs, options, step)
+            else:
+                run.images(entries, jobs, trail.suspects, step)
+        return conclude(run.outcome, out, span(progress, 0.93, 1))
 
 
 class _Run:
@@ -163,15 +195,22 @@ class _Run:
         self._present(saved)
         if job.changed:
             outcome.notes.append(CHANGED.format(job.name))
+        elif job.renamed:
+            outcome.notes.append(f"{job.name} is now the file {job.path.name}; its results keep their name.")
         with outcome.recording(job):
             header = saved if job.changed else updated(saved, job, recipe, self._digest)
             if header is not saved or self._finish:
-                kept = read_result(place := image_folder(self._out, job.name))
-                result = replace(header, particles=kept.particles, regions=kept.regions)
-                result = self._finish(result) if self._finish else result
-                if header is not saved or not result.particles.table.equals(kept.particles.table):
-                    write_outlines(result, place / OUTLINES)
+                self._renew(job, {} if header is saved else {name: getattr(header, name) for name in RENEWED})
         return False
+
+    def _renew(self, job: Job, changes: dict[str, Any]) -> None:
+        """Change a kept result as it is now: the user may have saved it since the run began."""
+        with writing(self._out):
+            kept = read_result(place := image_folder(self._out, job.name))
+            result = replace(kept, **changes)
+            result = self._finish(result) if self._finish else result
+            if changes or not result.particles.table.equals(kept.particles.table):
+                write_outlines(result, place / OUTLINES)
 
     def _present(self, result: Result) -> None:
         recipe = self.outcome.recipe
@@ -189,12 +228,13 @@ class _Run:
                 pool([prepared.entry.measured], recipe.statistics).column(recipe.statistics.size)
                 if not (out / RECIPE).exists():
                     write_recipe(recipe, out / RECIPE)
-            # The user may have saved a correction while the batch ran.
-            if (place / OUTLINES).exists() and read_result(place).corrected:
-                outcome.kept.append(job.name)
-            else:
-                write(out, prepared, recipe.filters)
-                outcome.analysed.append(job.name)
+            with writing(out):
+                # The user may have saved a correction while the batch ran.
+                if (place / OUTLINES).exists() and read_result(place).corrected:
+                    outcome.kept.append(job.name)
+                else:
+                    write(out, prepared, recipe.filters)
+                    outcome.analysed.append(job.name)
 
 
 def _engine(scheduler: str | None, trail: Trail) -> AbstractContextManager[Engine]:

@@ -21,7 +21,6 @@ class Trail:
 
     def note(self, *under_way: Path) -> None:
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
             self.path.write_text(json.dumps(list(map(str, {*self.suspects, *under_way}))), encoding="ascii")
         except OSError as error:
             raise NotWritten(self.path.parent, error) from error
@@ -29,13 +28,11 @@ class Trail:
 
 @contextmanager
 def leaving_trail(out: Path) -> Iterator[Trail]:
-    """Keep a trail that only a kill leaves behind. A folder that cannot be written fails here, at once."""
-    trail, is_new = Trail(out), not out.exists()
+    """Keep a trail that only a kill leaves behind."""
+    trail = Trail(out)
     try:
         trail.note()
         yield trail
     finally:
         with suppress(OSError):
             trail.path.unlink()
-            if is_new:
-                out.rmdir()  # Only if the run has written nothing.

@@ -12,41 +12,80 @@ from napari_particlesize.methods.fibers import Fibers
 from napari_particlesize.methods.fibers.classing import classifier_of, classing
 from napari_particlesize.workflow.analysis import analyze
 from napari_particlesize.workflow.batch import Outcome, run_batch
-from napari_particlesize.workflow.folder import Written, image_folder, read_entries, write_summary
+from napari_particlesize.workflow.changes import watched
+from napari_particlesize.workflow.folder import (
+    Written,
+    folder_recipe,
+    image_folder,
+    read_entries,
+    write_summary,
+)
+from napari_particlesize.workflow.folder.locks import writing
 from napari_particlesize.workflow.store import OUTLINES, outline_files, read_result, write_outlines
 
 _DEFAULTS = Recipe()
 
 
-def for_fibers(recipe: Recipe) -> Recipe:
-    return recipe.model_copy(update={"method": Fibers.name})
-
-
 def analyze_fibers(
     micrograph: Micrograph, recipe: Recipe = _DEFAULTS, *, progress: Progress = silent
 ) -> Result:
-    """Find, measure and classify the objects of every frame."""
-    return analyze(micrograph, for_fibers(recipe), progress=progress)
+    """Find, measure and classify the fibres of every frame.
+
+    Parameters
+    ----------
+    micrograph : Micrograph
+        An image or stack, from `open_image`. With a pixel size, `measure` gives lengths in µm.
+    recipe : Recipe, optional
+        Its `fibers` section holds the thresholds and the classifier.
+    progress : callable, optional
+        As for `analyze`.
+
+    Examples
+    --------
+    >>> result = api.analyze_fibers(api.open_image("stack.tif", api.Recipe(pixel_size="6.6 um")))
+    >>> api.measure(result)["length_um"].median()
+    """
+    return watched(analyze(micrograph, recipe.model_copy(update={"method": Fibers.name}), progress=progress))
 
 
 def run_fibers(
     inputs: Iterable[Path | str],
     out: Path | str,
-    recipe: Recipe = _DEFAULTS,
+    recipe: Recipe | None = None,
     *,
     options: TableOptions | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Outcome:
-    """Measure images, folders of frames and analysers' tables into the result folder `out`.
+    """Measure the fibres in images, folders of frames and analysers' tables into a result folder.
 
-    A folder's frames of the same size and scale share one background. Otherwise it is `run_batch`.
+    A folder's frames of the same size and scale share one background. The parameters and the outcome are
+    those of `run_batch`.
+
+    Examples
+    --------
+    >>> outcome = api.run_fibers(["frames"], "results", api.Recipe(pixel_size="6.6 um"))
     """
-    return run_batch(inputs, out, for_fibers(recipe), options=options, scheduler=scheduler, progress=progress)
+    recipe = (recipe or folder_recipe(Path(out))).model_copy(update={"method": Fibers.name})
+    return run_batch(inputs, out, recipe, options=options, scheduler=scheduler, progress=progress)
 
 
 def classify_folder(folder: Path | str, recipe: Recipe, *, progress: Progress = silent) -> Written:
-    """Apply the recipe's classifier and the folder's labels to a result folder of any method."""
+    """Apply a classifier, and the folder's own labels, to the particles of a result folder of any method.
+
+    Parameters
+    ----------
+    folder : path
+        The result folder. Its outlines, tables and report are rewritten.
+    recipe : Recipe
+        `recipe.fibers.model` names the classifier. It becomes the folder's recipe.
+    progress : callable, optional
+        As for `analyze`.
+
+    Examples
+    --------
+    >>> api.classify_folder("results", api.Recipe(fibers={"model": "classifier.safetensors"}))
+    """
     folder = Path(folder)
     outline_files(folder)
     classifier, classified = classifier_of(recipe.fibers), classing(recipe.fibers, folder)
@@ -57,5 +96,6 @@ def classify_folder(folder: Path | str, recipe: Recipe, *, progress: Progress = 
     for done, entry in enumerate(entry for entry in entries if entry.measured):
         progress(0.2 + 0.4 * done / len(entries), f"Classifying {entry.name}")
         place = image_folder(folder, entry.name)
-        write_outlines(classified(read_result(place)), place / OUTLINES)
+        with writing(folder):
+            write_outlines(classified(read_result(place)), place / OUTLINES)
     return write_summary(folder, recipe, progress=span(progress, 0.6, 1))

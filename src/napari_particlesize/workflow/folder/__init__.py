@@ -1,5 +1,6 @@
 """The result folder, which the docks' Save and the command line write alike."""
 
+from napari_particlesize.workflow.folder.defaults import folder_recipe, results_for
 from napari_particlesize.workflow.folder.entries import (
     RECIPE,
     Entry,
@@ -18,11 +19,13 @@ __all__ = [
     "Entry",
     "ReviewItem",
     "Written",
+    "folder_recipe",
     "image_folder",
     "is_result_folder",
     "placed",
     "read_entries",
     "read_samples",
+    "results_for",
     "review_order",
     "save_image",
     "saved_recipe",

@@ -14,6 +14,8 @@ from napari_particlesize.workflow.analysis import identified
 from napari_particlesize.workflow.document import Document, Edit
 from napari_particlesize.workflow.edits import with_verdicts
 from napari_particlesize.workflow.folder.images import write_derived
+from napari_particlesize.workflow.folder.locks import writing
+from napari_particlesize.workflow.folder.ownership import claim
 from napari_particlesize.workflow.folder.summary import is_summarised
 from napari_particlesize.workflow.store import OUTLINES, outline_files, read_result, write_outlines
 
@@ -45,23 +47,25 @@ def save_into(
     anywhere else are left alone, and None is returned.
     """
     progress(0, "Saving")
-    result = identified(result, micrograph)
-    result = folders.placed(folder, result, recipe)
-    target = folders.image_folder(folder, result.name).resolve()
-    if not replacing and target != known and _holds_other_corrections(target, result):
-        return None
-    write_outlines(result, target / OUTLINES)
-    try:
-        if any(other.parent.resolve() != target for other in outline_files(folder)):
-            # The folder's recipe also says how its other images were analysed.
-            recipe = presented(folder, recipe)
-        write_derived(folder, result, micrograph, recipe.filters)
-        return Saved(target, folders.write_summary(folder, recipe, progress=progress).problems)
-    except Cancelled:
-        raise
-    except Exception as error:
-        stale = "The particles are saved, but the table and report are out of date until you save again."
-        return Saved(target, [f"{explain(error)} {stale}"], whole=False)
+    claim(folder)
+    with writing(folder, progress):
+        result = identified(result, micrograph)
+        result = folders.placed(folder, result, recipe)
+        target = folders.image_folder(folder, result.name).resolve()
+        if not replacing and target != known and _holds_other_corrections(target, result):
+            return None
+        write_outlines(result, target / OUTLINES)
+        try:
+            if any(other.parent.resolve() != target for other in outline_files(folder)):
+                # The folder's recipe also says how its other images were analysed.
+                recipe = presented(folder, recipe)
+            write_derived(folder, result, micrograph, recipe.filters)
+            return Saved(target, folders.write_summary(folder, recipe, progress=progress).problems)
+        except Cancelled:
+            raise
+        except Exception as error:
+            stale = "The particles are saved, but the table and report are out of date until you save again."
+            return Saved(target, [f"{explain(error)} {stale}"], whole=False)
 
 
 def presented(folder: Path, shown: Recipe) -> Recipe:
@@ -90,9 +94,11 @@ def edits_elsewhere(
 def write_elsewhere(edit: Edit) -> None:
     """Make an edit's parts that lie in saved images. Their other files follow at the next summary."""
     for place, part in edit.elsewhere.items():
-        document = Document(read_result(place))
-        document.apply(with_verdicts(document.result, part), by_hand=False)
-        write_outlines(document.result, place / OUTLINES)
+        folder = next((above for above in place.parents if (above / folders.RECIPE).exists()), place)
+        with writing(folder):
+            document = Document(read_result(place))
+            document.apply(with_verdicts(document.result, part), by_hand=False)
+            write_outlines(document.result, place / OUTLINES)
 
 
 def _holds_other_corrections(place: Path, result: Result) -> bool:

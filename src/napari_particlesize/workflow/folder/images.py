@@ -13,7 +13,7 @@ import numpy as np
 import PIL.Image
 
 from napari_particlesize.core.errors import ParticleSizeError
-from napari_particlesize.core.files import replacing
+from napari_particlesize.core.files import checksum, replacing
 from napari_particlesize.core.micrograph import Micrograph
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
@@ -84,11 +84,16 @@ def placed(folder: Path, result: Result, recipe: Recipe) -> Result:
 
 def _name_among(entries: Sequence[Entry], result: Result) -> str:
     """Return the name under which the folder holds this image, or else one that is free."""
-    for entry in sorted(entries, key=lambda entry: entry.name != result.name):
-        if (saved := entry.result) and saved.channel == result.channel:
-            same_file = result.source is not None and saved.source == result.source
-            if same_file or is_same_content(saved, result.checksum, PurePosixPath(result.name).name):
-                return entry.name
+    saved = {e.name: e.result for e in entries if e.result and e.result.channel == result.channel}
+    names, file = sorted(saved, key=lambda name: name != result.name), PurePosixPath(result.name).name
+    here = [name for name in names if result.source and saved[name].source == result.source]
+    same = [name for name in here if saved[name].checksum == result.checksum]
+    if (
+        found := same
+        or [name for name in names if is_same_content(saved[name], result.checksum, file)]
+        or here
+    ):
+        return found[0]
     path = PurePosixPath(result.name)
     plain = result.source is not None and not path.is_absolute() and ".." not in path.parts
     name = result.name if plain else file_name(result.name)
@@ -105,9 +110,20 @@ def is_same_content(saved: Result, digest: str, name: str) -> bool:
     """Tell whether a file is a saved result's source after a copy, a move or a new name."""
     if saved.checksum != digest:
         return False
-    return PurePosixPath(saved.name).name == name or (
-        bool(digest) and not (saved.source and saved.source.exists())
-    )
+    return PurePosixPath(saved.name).name == name or (bool(digest) and not is_in_place(saved))
+
+
+def is_in_place(saved: Result) -> bool:
+    """Tell whether a result's image still lies, unchanged, where it was analysed."""
+    return saved.source is not None and content_of(saved.source) == saved.checksum
+
+
+def content_of(path: Path) -> str:
+    """Return a file's checksum, or one that no file has if it cannot be read."""
+    try:
+        return checksum(path)
+    except OSError:
+        return "unreadable"
 
 
 def folded(name: str) -> str:

@@ -26,12 +26,13 @@ from napari_particlesize.workflow.folder.entries import (
 )
 from napari_particlesize.workflow.folder.figure import opening_figures
 from napari_particlesize.workflow.folder.images import OVERLAY, refresh
+from napari_particlesize.workflow.folder.locks import writing
 from napari_particlesize.workflow.folder.marks import MARKS, Marks, read_marks
+from napari_particlesize.workflow.folder.ownership import PARTICLES, REPORT, SUMMARY, is_our_table
 from napari_particlesize.workflow.folder.review import review_order, still_to_review
 from napari_particlesize.workflow.store import outline_files
 
 FORMAT = 1
-PARTICLES, SUMMARY, REPORT = "particles.csv", "summary.json", "report.html"
 METHOD_TABLES = tuple(dict.fromkeys(name for method in methods().values() for name in method.files))
 
 
@@ -56,12 +57,23 @@ def write_summary(
     `failures` and `notes` are sentences about the run, for the record. With None, the last run's
     failures stand.
     """
+    with writing(folder, progress):
+        return _write(folder, recipe, failures, notes, progress)
+
+
+def _write(
+    folder: Path, recipe: Recipe, failures: Sequence[str] | None, notes: Sequence[str], progress: Progress
+) -> Written:
     entries = read_entries(folder, recipe.filters, progress=span(progress, 0, 0.3))
     problems = [entry.problem for entry in entries if entry.problem]
     images = pooled_images(folder, entries, recipe, span(progress, 0.3, 0.35))
     samples = group(images, recipe.statistics, progress=span(progress, 0.35, 0.4))
     sections = (method.section(samples, loader(folder), recipe) for method in used_for(images, recipe))
     added = list({section.key: section for section in sections if section}.values())
+    tables = {name: table for section in added for name, table in section.files.items()}
+    for name in [name for name in tables if (folder / name).exists() and not is_our_table(folder / name)]:
+        problems.append(f"{name} was not written, as the folder holds a file of yours by that name.")
+        del tables[name]
     own, pooled, marks = {}, {image.result.name: image for image in images}, read_marks(folder)
     for done, entry in enumerate(entries):
         progress(0.4 + 0.2 * done / len(entries), f"Summarising {entry.name}")
@@ -74,11 +86,11 @@ def write_summary(
 
     # The table goes first: it is the file that Excel holds open, and then nothing else has changed.
     write_csv(particle_table(samples), folder / PARTICLES, progress=span(progress, 0.6, 0.8))
-    tables = {name: table for section in added for name, table in section.files.items()}
     for name, table in tables.items():
         write_csv(table, folder / name)
-    for name in set(METHOD_TABLES) - set(tables):  # Left by a run with another method.
-        (folder / name).unlink(missing_ok=True)
+    for name in set(METHOD_TABLES) - set(tables):
+        if is_our_table(folder / name):  # Left by a run with another method.
+            (folder / name).unlink()
     write_recipe(recipe, folder / RECIPE)
     record = {
         "format": FORMAT,
