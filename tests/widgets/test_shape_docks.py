@@ -15,7 +15,7 @@ def test_overlapping_outlines_are_edited_as_shapes_and_sorted(user):
     user.settle()
     layer = dock.outlines.existing
     assert len(layer.data) == len(user.table) == 24
-    assert set(layer.features["class"]) == {"hexagon", "rod"}
+    assert set(layer.features["class"]) == {"hexagon", "rod", "left out"}
     user.press("Show the binary DoG")
     user.settle()
     assert set(np.unique(dock.sign.existing.data)) == {0, 1, 2}
@@ -48,7 +48,7 @@ def test_overlapping_outlines_are_edited_as_shapes_and_sorted(user):
     rods = (truth["kind"] == "rod").sum()
     assert sorted(dock.shapes.classes.names) == ["hexagon", "rod"]
     assert (user.results.table.shown["shape_class"] == "rod").sum() == rods
-    assert set(user.workspace.measuring.legend) == {"hexagon", "rod"}
+    assert set(user.workspace.measuring.legend) == {"hexagon", "rod", "left out"}
     view = dock.plots.view
     user.drag_on(view, [view.position_of(0.12, 0.06), view.position_of(0.25, 0.02)])
     assert len(user.session.selection) == rods

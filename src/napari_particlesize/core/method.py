@@ -7,18 +7,21 @@ A declaration is imported even for `--help`, so it imports its own implementatio
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.core.progress import Progress
 from napari_particlesize.core.settings.base import Settings
 
 if TYPE_CHECKING:
-    from napari_particlesize.core.arrays import Image
+    import pandas as pd
+
+    from napari_particlesize.core.arrays import Floats, Image
     from napari_particlesize.core.decisions import Decisions
     from napari_particlesize.core.particles import Particles
     from napari_particlesize.core.recipe import Recipe
     from napari_particlesize.core.result import EdgeModel, Region, Result
+    from napari_particlesize.core.settings.filters import Filters
     from napari_particlesize.io.tables import TableOptions
     from napari_particlesize.measure.measured import MeasuredImage
     from napari_particlesize.measure.statistics.samples import Sample
@@ -43,8 +46,6 @@ class Method:
     """The columns that it adds to `particles.csv`, as they are called if there is a pixel size."""
     class_column: ClassVar[str] = ""
     """The one among them that names a particle's class, if any."""
-    pools_columns: ClassVar[bool] = False
-    """Whether they depend on all images of a run, and so come only with `add_to_table`."""
     files: ClassVar[tuple[str, ...]] = ()
     """The tables that its section writes into the result folder."""
     along_centre_lines: ClassVar[bool] = False
@@ -177,3 +178,31 @@ class Addition(Method):
     ) -> list[MeasuredImage]:
         """Return the images of a whole run with columns that depend on them all, and are not stored."""
         return images
+
+
+class Classes(Protocol):
+    """The classes of the particles of several images, which are known by their positions."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The images' names."""
+
+    def added_to(self, image: MeasuredImage, position: int | None, filters: Filters) -> MeasuredImage:
+        """Return an image with the columns of the one at `position`; with None, they are empty."""
+
+    def colours(self, table: pd.DataFrame) -> tuple[Floats, dict[str, str]]:
+        """Return red, green, blue and alpha for each row of a table with those columns, and a legend."""
+
+
+class Classifier(Addition):
+    """Sorts the particles of all images together. Its columns are not stored, so it moves no outline."""
+
+    def classify(
+        self,
+        images: Sequence[MeasuredImage],
+        load: Callable[[int], Result],
+        recipe: Recipe,
+        progress: Progress,
+    ) -> Classes | None:
+        """Return the classes, if any particle can have one. `load` gives the result of the nth image."""
+        raise NotImplementedError

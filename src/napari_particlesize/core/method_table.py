@@ -5,7 +5,8 @@ from functools import cache
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from napari_particlesize.core.method import Addition, Detector, Method, StackDetector
+from napari_particlesize.core.method import Addition, Classifier, Detector, Method, StackDetector
+from napari_particlesize.core.settings.base import Settings
 
 if TYPE_CHECKING:
     from napari_particlesize.core.recipe import Recipe
@@ -42,6 +43,17 @@ def detectors() -> dict[str, Detector | StackDetector]:
 def additions(recipe: Recipe) -> list[Addition]:
     """Return the additions that a recipe enables."""
     return [each for each in methods().values() if isinstance(each, Addition) and each.is_enabled(recipe)]
+
+
+def classifier(recipe: Recipe) -> Classifier | None:
+    """Return the classifier that a recipe enables."""
+    return next((each for each in additions(recipe) if isinstance(each, Classifier)), None)
+
+
+def presentation(recipe: Recipe) -> dict[str, Settings]:
+    """Return the sections that say how stored particles are counted and classed, by name."""
+    pooled = [name for each in methods().values() if isinstance(each, Classifier) for name in each.settings]
+    return {name: recipe.section(name) for name in ("filters", "statistics", *pooled)}
 
 
 def declared(name: str) -> Method:

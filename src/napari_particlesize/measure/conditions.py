@@ -12,6 +12,7 @@ from napari_particlesize.core.arrays import Floats, Mask
 from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.core.conditions import CLASS, Condition
 from napari_particlesize.core.errors import ParticleSizeError, UnknownColumn
+from napari_particlesize.core.method import Classifier
 from napari_particlesize.core.method_table import methods
 from napari_particlesize.core.particles import DEFAULTS
 from napari_particlesize.core.settings.filters import Filters
@@ -59,7 +60,7 @@ def is_on_class(condition: Condition) -> bool:
     """Tell whether a condition is on a class, or on a column that comes only with the classes."""
     return condition.column == CLASS or any(
         condition.column == method.class_column
-        or (method.pools_columns and _among(condition, method.columns))
+        or (isinstance(method, Classifier) and _among(condition, method.columns))
         for method in methods().values()
     )
 

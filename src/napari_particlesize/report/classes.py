@@ -74,7 +74,7 @@ def scatter_groups(
     """Draw length against width for some rows of some populations, each group with its name and colour."""
     for name, population, rows, colour in groups:
         if rows.any():
-            width, length = (population.values(size)[rows] for size in ("width", "length"))
+            width, length = (population.values(size)[population.once(rows)] for size in ("width", "length"))
             dots(axes, width, length, color=colour, label=name and f" {name}")
     axes.set_xlim(0, 1.25 * axes.get_xlim()[1])
     axes.set_ylim(bottom=0)

@@ -11,7 +11,7 @@ from napari_particlesize.measure.wording import counted, plus_minus
 def answer(sample: Sample) -> str:
     summary, images = sample.summary, counted(sample.summary.images, "image")
     if not summary.count:
-        return f"No particle of {sample.name} was counted."
+        return f"{sample.name}: no particle was counted."
     if rods := summary.rods:
         length, width, aspect = (
             plus_minus(*(rods.sizes[size][key].value for key in ("mean", "sd")))
@@ -20,8 +20,8 @@ def answer(sample: Sample) -> str:
         share, interval = format_estimate(rods.share.times(100), "%")
         unit, kind = summary.length_unit, "rods" if rods.name == "rod" else f"rods of class {rods.name}"
         return (
-            f"The {kind} in {sample.name} have a length of {length} {unit} and a width of {width} {unit}, "
-            f"an aspect ratio of {aspect} (mean ± SD; n = {rods.count:,} in {images}) and a yield of {share}"
+            f"{sample.name}: the {kind} have a length of {length} {unit}, a width of {width} {unit} and an "
+            f"aspect ratio of {aspect} (mean ± SD; n = {rods.count:,} in {images}), at a yield of {share}"
             f"{f' (95% interval {interval})' if interval else ''}."
         )
     mean, sd = (summary.estimates[key].value for key in ("mean", "sd"))
@@ -29,7 +29,7 @@ def answer(sample: Sample) -> str:
     weighted = "" if summary.weighting == "number" else f" by {summary.weighting}"
     spread = f"{plus_minus(mean, sd)} {summary.unit}".strip()
     return (
-        f"The {size[0].lower()}{size[1:]} in {sample.name} is {spread} (mean ± SD{weighted}; "
+        f"{sample.name}: the {size[0].lower()}{size[1:]} is {spread} (mean ± SD{weighted}; "
         f"n = {summary.count:,} in {images}), with a median of {summary.row('d50').value}."
     )
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from napari_particlesize.core.arrays import Mask
 from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.method import Classes, Classifier
 from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
@@ -17,6 +18,8 @@ from napari_particlesize.measure.measured import MeasuredImage, measure_image
 from napari_particlesize.measure.statistics.population import Population, pool
 from napari_particlesize.measure.statistics.samples import sample_name
 from napari_particlesize.measure.statistics.summary import Summary, summarise
+from napari_particlesize.workflow.folder.entries import image_folder, read_entries
+from napari_particlesize.workflow.store import read_result
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +44,6 @@ def with_its_sample(
     result: Result, recipe: Recipe, folder: Path | None, saved_in: Path | None, progress: Progress = silent
 ) -> list[MeasuredImage]:
     """Return an image as measured; with a `folder`, followed by the rest of its sample there."""
-    from napari_particlesize.workflow.folder import image_folder, read_entries
-
     image = measure_image(result, recipe.filters)
     progress(0.5)
     if folder is None:
@@ -57,3 +58,30 @@ def with_its_sample(
     sample = partial(sample_name, group_by=recipe.statistics.group_by)
     others = [other for other in saved.values() if sample(other.result) == sample(own.result)]
     return [image.aside() if own.set_aside else image, *others]
+
+
+def classified_together(
+    method: Classifier,
+    whole: Sequence[Result],
+    recipe: Recipe,
+    folder: Path | None,
+    saved_in: Path | None,
+    progress: Progress = silent,
+) -> Classes:
+    """Classify some results, and with them a folder's images but for the one in `saved_in`."""
+    images = [measure_image(result, recipe.filters) for result in whole]
+    places: list[Path] = []
+    for entry in read_entries(folder, recipe.filters, progress=progress) if folder else []:
+        assert folder is not None
+        if entry.measured is None:
+            raise ParticleSizeError(entry.problem)
+        if (place := image_folder(folder, entry.name).resolve()) != (saved_in and saved_in.resolve()):
+            images.append(entry.measured)
+            places.append(place)
+
+    def load(number: int) -> Result:
+        return whole[number] if number < len(whole) else read_result(places[number - len(whole)])
+
+    if (classes := method.classify(images, load, recipe, progress)) is None:
+        raise ParticleSizeError("No well-measured particle has an outline: find the particles first.")
+    return classes

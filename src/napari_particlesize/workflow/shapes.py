@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import cast
 
-from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
-from napari_particlesize.measure.measured import measure_image
-from napari_particlesize.methods.shapes.pooled import PooledShapes, pooled_shapes
-from napari_particlesize.workflow.folder.entries import image_folder, read_entries
-from napari_particlesize.workflow.store import read_result
+from napari_particlesize.methods.shapes import Shapes
+from napari_particlesize.methods.shapes.pooled import PooledShapes
+from napari_particlesize.workflow.overview import classified_together
 
 _DEFAULTS = Recipe()
 
@@ -28,19 +27,4 @@ def shapes_of(
     With a `folder`, its images join them, except the one in `saved_in`, which they supersede.
     """
     whole = [results] if isinstance(results, Result) else list(results)
-    images = [measure_image(result, recipe.filters) for result in whole]
-    places: list[Path] = []
-    for entry in read_entries(folder, recipe.filters, progress=progress) if folder else []:
-        assert folder is not None
-        if entry.measured is None:
-            raise ParticleSizeError(entry.problem)
-        if (place := image_folder(folder, entry.name).resolve()) != (saved_in and saved_in.resolve()):
-            images.append(entry.measured)
-            places.append(place)
-
-    def load(number: int) -> Result:
-        return whole[number] if number < len(whole) else read_result(places[number - len(whole)])
-
-    if (shapes := pooled_shapes(images, load, recipe.shapes, progress=progress)) is None:
-        raise ParticleSizeError("No well-measured particle has an outline: find the particles first.")
-    return shapes
+    return cast(PooledShapes, classified_together(Shapes(), whole, recipe, folder, saved_in, progress))

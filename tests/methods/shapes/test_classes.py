@@ -110,3 +110,9 @@ def test_bad_input_is_named():
         classify([shapely.Polygon()])
     with pytest.raises(ParticleSizeError, match="hexagon=plate"):
         validated(ShapeSettings, {"names": "plate"})
+
+
+def test_one_sphere_among_rods_is_no_rod():
+    rods = [shapely.box(0, 0, 60 + n / 3, 18) for n in range(27)]
+    found = classify([*rods, shapely.Point(0, 0).buffer(14)])
+    assert found.columns()["shape_class"].tolist() == ["rod"] * 27 + ["other"]

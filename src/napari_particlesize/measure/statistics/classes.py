@@ -46,14 +46,17 @@ def has_centre_lines(population: Population) -> bool:
     return any(declared(image.result.method).along_centre_lines for image in population.images)
 
 
-def class_names(population: Population) -> np.ndarray | None:
-    """Return each row's class, if a method has given classes, or if the sample is mostly rods."""
+def class_names(population: Population, *, by_counted: bool = True) -> np.ndarray | None:
+    """Return each row's class, if a method has given classes, or if the sample is mostly rods.
+
+    A particle that several images show has the class of its first counted sighting. Without `by_counted` it
+    is the first well-measured one, which no filter changes.
+    """
     table, well = population.table, population.well_measured
     if not well.any():
         return None
-    # A particle that several images show has the class of one sighting: a counted one, if there is any.
     names, of_track = classes_of(table), np.zeros(population.tracks.max() + 1, np.int64)
-    for rows in (np.ones_like(well), well, population.ok):
+    for rows in (np.ones_like(well), well, population.ok if by_counted else well):
         first = population.once(rows)
         of_track[population.tracks[first]] = np.flatnonzero(first)
     names = names[of_track[population.tracks]]
@@ -70,10 +73,10 @@ def class_statistics(population: Population, *, intervals: bool = True) -> list[
     if (names := class_names(population)) is None:
         return []
     well, classes = population.well_measured, []
-    numbers, kinds = pd.factorize(np.where(well, names, None))
+    numbers, kinds = pd.factorize(np.where(well, class_names(population, by_counted=False), None))
     everyone = population.distribution_of(numbers.astype(float), well)
     for number, name in enumerate(kinds):
-        rows, part = population.ok & (numbers == number), share(everyone, everyone.sizes.round() == number)
+        rows, part = population.ok & (names == name), share(everyone, everyone.sizes.round() == number)
         found = {
             size: estimate(population.distribution(size, rows=rows), intervals=intervals) for size in SIZES
         }

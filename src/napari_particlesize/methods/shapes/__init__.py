@@ -1,10 +1,11 @@
 """Soft shape classes from Hu moments (HuSC) or Fourier descriptors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from napari_particlesize.core.method import (
-    Addition,
+    Classes,
+    Classifier,
     Load,
 )
 from napari_particlesize.core.progress import Progress
@@ -12,23 +13,34 @@ from napari_particlesize.methods.shapes.settings import ShapeSettings
 
 if TYPE_CHECKING:
     from napari_particlesize.core.recipe import Recipe
+    from napari_particlesize.core.result import Result
     from napari_particlesize.measure.measured import MeasuredImage
     from napari_particlesize.measure.statistics.samples import Sample
     from napari_particlesize.report.sections import Section
 
 
-class Shapes(Addition):
+class Shapes(Classifier):
     name = "shapes"
     label = "Shape classes"
     settings = {"shapes": ShapeSettings}
     later_settings = tuple(ShapeSettings.model_fields)
     columns = ("shape_class", "responsibility_1", "eta1", "eta2")
     class_column = "shape_class"
-    pools_columns = True
 
     def sentence(self, recipe: Recipe) -> str:
         descriptors = "Hu moments" if recipe.shapes.descriptors == "hu" else "Fourier descriptors"
         return f"The well-measured particles were sorted into shape classes by their {descriptors}."
+
+    def classify(
+        self,
+        images: Sequence[MeasuredImage],
+        load: Callable[[int], Result],
+        recipe: Recipe,
+        progress: Progress,
+    ) -> Classes | None:
+        from napari_particlesize.methods.shapes.pooled import pooled_shapes
+
+        return pooled_shapes(images, load, recipe.shapes, progress=progress)
 
     def add_to_table(
         self, images: list[MeasuredImage], load: Load, recipe: Recipe, progress: Progress

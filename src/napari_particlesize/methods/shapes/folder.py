@@ -44,11 +44,7 @@ def section(samples: Sequence[Sample], load: Load, recipe: Recipe) -> Section | 
     names = np.array([image.table["sample"].iloc[0] if len(image.table) else "" for image in images], object)
     totals = pd.DataFrame(classes.responsibilities, columns=classes.names).groupby(names[owners]).sum()
     fractions = totals.div(totals.sum(axis=1), axis=0)
-    tables = {"Classes": report.class_table(shapes)}
-    if len(fractions) > 1:
-        tables["Fractions by sample"] = fractions.map("{:.1%}".format).reset_index(
-            names="Sample", allow_duplicates=True
-        )
+    tables = {"The mixture, over all samples and with no weights": report.class_table(shapes)}
     pictures = {}
     for number in np.unique(owners)[:_MOST_PICTURES]:
         result = load(name := images[number].result.name)

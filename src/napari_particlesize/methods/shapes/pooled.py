@@ -7,16 +7,24 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import shapely
+from matplotlib.colors import to_rgba_array
 
 from napari_particlesize.core.arrays import Floats
 from napari_particlesize.core.progress import Progress, silent, span
 from napari_particlesize.core.result import Result
 from napari_particlesize.core.settings.filters import Filters
+from napari_particlesize.measure.conditions import OTHER
 from napari_particlesize.measure.descriptors import to_scale
 from napari_particlesize.measure.measured import MeasuredImage
 from napari_particlesize.measure.table import WELL_MEASURED
 from napari_particlesize.methods.shapes.classes import ShapeClasses, classify
 from napari_particlesize.methods.shapes.settings import ShapeSettings
+from napari_particlesize.report.colours import CLASS_COLOURS, UNCLASSED
+
+
+def blended(responsibilities: Floats) -> Floats:
+    """Return each particle's colour as (red, green, blue, alpha): the classes' colours, by responsibility."""
+    return (responsibilities @ to_rgba_array(CLASS_COLOURS[: responsibilities.shape[1]])).clip(0, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +57,17 @@ class PooledShapes:
         """Return an image with the columns of the one at `position`; with None, they are empty."""
         own = self._by_image.get(position, self._columns[:0])
         return image.with_columns(image.table.join(own, on="id"), filters)
+
+    def colours(self, table: pd.DataFrame) -> tuple[Floats, dict[str, str]]:
+        """Blend the classes' colours by responsibility."""
+        shares = table.filter(like="responsibility_").to_numpy(float)
+        colours, legend = (
+            blended(np.nan_to_num(shares)),
+            dict(zip(self.classes.names, CLASS_COLOURS, strict=False)),
+        )
+        others = (table["shape_class"] == OTHER).to_numpy(bool)
+        colours[others | np.isnan(shares[:, 0])] = to_rgba_array(UNCLASSED)
+        return colours, legend | ({OTHER: UNCLASSED} if others.any() else {})
 
     @cached_property
     def _columns(self) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import pandas as pd
 import shapely
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
+from matplotlib.colors import LinearSegmentedColormap
 from scipy import ndimage
 
 from napari_particlesize.core.arrays import Floats, Ints
@@ -20,7 +20,7 @@ from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.result import Result
 from napari_particlesize.measure.wording import counted, plus_minus
 from napari_particlesize.methods.shapes.features import ELLIPSE
-from napari_particlesize.methods.shapes.pooled import PooledShapes
+from napari_particlesize.methods.shapes.pooled import PooledShapes, blended
 from napari_particlesize.methods.shapes.settings import ShapeSettings
 from napari_particlesize.report.colours import CLASS_COLOURS
 from napari_particlesize.report.figures import PAPER, Theme, finish, legend, write
@@ -30,11 +30,6 @@ from napari_particlesize.report.saving import data_address
 SCATTER = "Moments of inertia"
 _MOST_POINTS = 20_000
 _ASPECTS = np.array([1, 1.1, 1.25, 1.5, 2, 3, 5, 10, 20])
-
-
-def blended(responsibilities: Floats) -> Floats:
-    """Return each particle's colour as (red, green, blue, alpha): the classes' colours, by responsibility."""
-    return (responsibilities @ to_rgba_array(CLASS_COLOURS[: responsibilities.shape[1]])).clip(0, 1)
 
 
 def plots(shapes: PooledShapes) -> dict[str, Callable[..., None]]:
@@ -147,7 +142,7 @@ def class_table(shapes: PooledShapes) -> pd.DataFrame:
             "Class": [f"{k}: {name}" for k, name in zip(table["k"], table["name"], strict=True)],
             "Particles": table["total_responsibility"].map("{:.1f}".format),
             "Fraction": table["fraction"].map("{:.1%}".format),
-            f"Diameter ({shapes.unit})": spread("diameter"),
+            f"Equivalent diameter ({shapes.unit})": spread("diameter"),
             "Aspect ratio √(η1/η2)": spread("aspect_ratio"),
             "Length / width": spread("length_over_width"),
         }

@@ -3,10 +3,13 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from qtpy.QtWidgets import QLineEdit
 
+from napari_particlesize.core.conditions import CLASS
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.measure.wording import counted
+from napari_particlesize.methods.shapes import Shapes
 from napari_particlesize.widgets.panels.dock import Dock
 from napari_particlesize.widgets.panels.plot_list import PlotList
 from napari_particlesize.widgets.parts.layout import (
@@ -19,7 +22,6 @@ from napari_particlesize.widgets.parts.layout import (
     text_label,
 )
 from napari_particlesize.widgets.parts.table_view import TableView
-from napari_particlesize.widgets.state.measured import SHAPE_CLASS
 
 _SCOPES = {"All images saved with this one": "folder", "This image alone": "image", "All open images": "open"}
 
@@ -32,10 +34,10 @@ class ShapesDock(Dock):
         """The `PooledShapes` on show; the current image is its first."""
         self.scope = choices(
             "Which particles are sorted together. Save always sorts the whole result folder.",
-            lambda: measuring.set_shape_scope(self.scope.currentData()),
+            lambda: measuring.set_class_scope(self.scope.currentData()),
         )
-        set_choices(self.scope, _SCOPES, measuring.shape_scope)
-        self.table = TableView("Click a class to select its particles.", sortable=False)
+        set_choices(self.scope, _SCOPES, measuring.class_scope)
+        self.table = TableView("Mean ± SD. Click a class to select its particles.", sortable=False)
         self.table.setFixedHeight(100)
         self.remarks, self.method, self.plots = text_label(), text_label(), PlotList(self)
         self.plots.view.setToolTip("Drag over points of the scatter to select them in the image.")
@@ -43,11 +45,17 @@ class ShapesDock(Dock):
         self.name = QLineEdit(
             placeholderText="New name", toolTip="Type a name and press Enter; none restores it."
         )
-        self._classes = column(self.table, row(self.which, self.name), self.remarks)
+        only = self.button(
+            "Count only the selected",
+            "Keep these classes in the statistics. With none selected, all count.",
+            self._restrict,
+        )
+        self._chosen: list[str] = []
+        self._classes = column(self.table, only, row(self.which, self.name), self.remarks)
         self.lay_out(
             scrolling(
                 self.button(
-                    "Sort by shape", "Give each counted particle a shape class.", self.sort, main=True
+                    "Sort by shape", "Give each well-measured particle a shape class.", self.sort, main=True
                 ),
                 self.plots,
                 self._classes,
@@ -64,25 +72,27 @@ class ShapesDock(Dock):
         self.table.picked.connect(self._picked)
         self.plots.view.dragged.connect(self._dragged)
         measuring.changed.connect(self._show)
+        measuring.summarised.connect(self._show_table)
         self._show()
+        self._show_table()
 
     def next_step(self) -> str:
         measuring = self.workspace.measuring
         if not len(self.workspace.session.result.particles):
             return "Press Find particles in the Find dock first."
-        if measuring.shown and measuring.shown.shapes:
+        if measuring.shown and measuring.shown.classes:
             return "Name the classes if you wish, then press Save."
-        return measuring.shapes_fault or "Press Sort by shape."
+        return measuring.classes_fault or "Press Sort by shape."
 
     def sort(self) -> None:
         if not len(self.workspace.session.result.particles):
             raise ParticleSizeError("First find the particles, or import a Labels layer in the Correct dock.")
         self.workspace.settings.update_section("shapes", enabled=True)
-        self.workspace.measuring.set_colour(SHAPE_CLASS)
+        self.workspace.measuring.set_colour(Shapes.class_column)
 
     def _show(self) -> None:
         shown = self.workspace.measuring.shown
-        before, self.shapes = self.shapes, shown.shapes if shown else None
+        before, self.shapes = self.shapes, shown.classes if shown else None
         self._classes.setHidden((shapes := self.shapes) is None)
         if shapes is None:
             self.plots.offer({})
@@ -90,7 +100,6 @@ class ShapesDock(Dock):
         elif shapes is not before:
             from napari_particlesize.methods.shapes import report
 
-            self.table.show_table(report.class_table(shapes))
             self.plots.offer(report.plots(shapes))
             set_choices(
                 self.which, {name: name for name in shapes.classes.suggested}, self.which.currentData()
@@ -110,8 +119,21 @@ class ShapesDock(Dock):
         )
         self.name.clear()
 
-    def _picked(self, classes: list[int]) -> None:
-        self._select(np.isin(self.shapes.classes.labels, classes))
+    def _show_table(self) -> None:
+        if (summary := self.workspace.measuring.summary) and summary.classes:
+            from napari_particlesize.report.classes import class_rows
+
+            header, rows = class_rows(summary.classes, summary.length_unit)
+            texts = [[text for text, _ in cells] for cells in rows]
+            self.table.show_table(pd.DataFrame(texts, [cells[0] for cells in texts], header))
+
+    def _picked(self, names: list[str]) -> None:
+        self._chosen = names
+        self._select(self.shapes.classes.columns()[Shapes.class_column].isin(names).to_numpy())
+
+    def _restrict(self) -> None:
+        chosen = [f"{CLASS} = {' or '.join(self._chosen)}"] if self._chosen else []
+        self.workspace.settings.replace_conditions(CLASS, chosen)
 
     def _dragged(self, left: float, right: float, bottom: float, top: float) -> None:
         if self.shapes is None or self.plots.list.currentIndex():

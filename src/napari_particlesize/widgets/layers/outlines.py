@@ -78,7 +78,9 @@ class OutlinesView(Lines):
         stage = self._stage
         pixel = stage.screen_pixel()
         centre = stage.to_pixels(stage.viewer.scene.camera.center)
-        return View(centre, np.hypot(*stage.viewer.canvas.size) / 2 * pixel, pixel)
+        upright = np.allclose(np.abs(stage.image.rotate).round(), np.abs(stage.image.rotate))
+        across = max(stage.viewer.canvas.size) if upright else np.hypot(*stage.viewer.canvas.size)
+        return View(centre, across / 2 * pixel, pixel)
 
     def _take(self, traced: Traced) -> None:
         before, self._traced = self._traced, traced

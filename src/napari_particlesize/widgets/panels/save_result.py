@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QMessageBox
 
 from napari_particlesize.core.decisions import Decisions
 from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.method_table import presentation
 from napari_particlesize.core.progress import Progress
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.widgets.panels.dock import Dock
@@ -88,9 +89,7 @@ def _recipe_of(session: Session, current: Recipe) -> Recipe:
     """Return the settings that found the particles, with the filters and statistics that show now."""
     result, calibration = session.result, session.result.calibration
     changes: dict[str, Any] = {
-        "filters": current.filters,
-        "statistics": current.statistics,
-        "shapes": current.shapes,
+        **presentation(current),
         "correction_factor": result.correction_factor,
         "pixel_size": None,
         **(Decisions.of(result) | Decisions.of(current)).made,

@@ -135,6 +135,8 @@ class TableView(QTableView):
     def keyPressEvent(self, event: Any) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):
             self.copy()
+        elif event.key() == Qt.Key.Key_H:
+            event.ignore()  # It hides the outlines.
         else:
             super().keyPressEvent(event)
 

@@ -2,23 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.colors import to_rgba_array
 
 from napari_particlesize.core.arrays import Ints
+from napari_particlesize.core.method import Classes
 from napari_particlesize.core.recipe import Recipe
-from napari_particlesize.measure.conditions import OTHER
+from napari_particlesize.measure.conditions import class_column
 from napari_particlesize.measure.measured import MeasuredImage
-from napari_particlesize.report.colours import CLASS_COLOURS, COUNTED, LEFT_OUT, UNCLASSED, colour_by
+from napari_particlesize.report.colours import COUNTED, LEFT_OUT, colour_by
 from napari_particlesize.workflow.overview import Overview, overview
-
-if TYPE_CHECKING:
-    from napari_particlesize.methods.shapes.pooled import PooledShapes
-
-SHAPE_CLASS = "shape_class"
 
 
 class Tints(NamedTuple):
@@ -37,21 +33,21 @@ class Tints(NamedTuple):
 class Measured:
     """`images` are the one in view and then the rest of the sample on show, before they have their classes.
 
-    The one in view is the first of `shapes` too.
+    The one in view is the first of `classes` too.
     """
 
     images: Sequence[MeasuredImage]
     overview: Overview
-    shapes: PooledShapes | None = None
+    classes: Classes | None = None
 
     @classmethod
-    def of(cls, images: Sequence[MeasuredImage], recipe: Recipe, shapes: PooledShapes | None) -> Measured:
+    def of(cls, images: Sequence[MeasuredImage], recipe: Recipe, classes: Classes | None) -> Measured:
         classed = list(images)
-        if shapes is not None:
-            positions = {name: position for position, name in enumerate(shapes.names) if position}
+        if classes is not None:
+            positions = {name: position for position, name in enumerate(classes.names) if position}
             at = [0, *(positions.get(image.result.name) for image in images[1:])]
-            classed = [shapes.added_to(*each, recipe.filters) for each in zip(images, at, strict=True)]
-        return cls(images, overview(classed, recipe), shapes)
+            classed = [classes.added_to(*each, recipe.filters) for each in zip(images, at, strict=True)]
+        return cls(images, overview(classed, recipe), classes)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -61,20 +57,14 @@ class Measured:
 
 def colouring(measured: Measured, column: str) -> tuple[Tints, dict[str, str]]:
     """Return each particle's colour by a column, or by status if there is no such column, and the legend."""
-    table, shapes = measured.table, measured.shapes
+    table = measured.table
     if not len(table):
         return Tints(), {}
-    named, legend = colour_by(table, column if column in table else "status")
-    which, names = pd.factorize(pd.Series(named, dtype=str).reindex(table["id"], fill_value=COUNTED))
-    colours = to_rgba_array(list(names))[which]
-    if column == SHAPE_CLASS and shapes is not None:
-        from napari_particlesize.methods.shapes.report import blended
-
-        shares = table.filter(like="responsibility_").to_numpy(float)
-        classified = ~np.isnan(shares[:, 0])
-        colours[classified] = blended(shares[classified])
-        legend = dict(zip(shapes.classes.names, CLASS_COLOURS, strict=False))
-        if (others := (table[column] == OTHER).to_numpy(bool)).any():
-            colours[others], legend[OTHER] = to_rgba_array(UNCLASSED), UNCLASSED
+    if measured.classes is not None and column == class_column(table):
+        colours, legend = measured.classes.colours(table)
         colours[table["status"].to_numpy() != "ok"], legend["left out"] = to_rgba_array(LEFT_OUT), LEFT_OUT
+    else:
+        named, legend = colour_by(table, column if column in table else "status")
+        which, names = pd.factorize(pd.Series(named, dtype=str).reindex(table["id"], fill_value=COUNTED))
+        colours = to_rgba_array(list(names))[which]
     return Tints(table["id"].to_numpy(), table["frame"].to_numpy(), colours), legend

@@ -1,14 +1,17 @@
 """The recipe that all docks of a viewer show and change."""
 
 import dataclasses
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from psygnal import Signal
 
+from napari_particlesize.core.conditions import parse_conditions
 from napari_particlesize.core.decisions import Decisions
 from napari_particlesize.core.recipe import Recipe, validated
 from napari_particlesize.core.result import Result
+from napari_particlesize.measure.descriptors import split_unit
 from napari_particlesize.workflow import analysis
 
 
@@ -31,6 +34,12 @@ class SharedSettings:
     def update_section(self, section: str, **changes: Any) -> None:
         settings = getattr(self.recipe, section)
         self.update(**{section: validated(type(settings), dict(settings) | changes)})
+
+    def replace_conditions(self, column: str, new: Iterable[str]) -> None:
+        """Put conditions in place of the filters' conditions on a column."""
+        stem, keep = split_unit(column)[0], self.recipe.filters.keep
+        others = [text for text in keep if split_unit(parse_conditions(text)[0].column)[0] != stem]
+        self.update_section("filters", keep=(*others, *new))
 
     def decisions(self, result: Result, *, settled: bool = False) -> Decisions:
         """Return what the recipe sets, or else what `auto` chose for this image or others in its folder.

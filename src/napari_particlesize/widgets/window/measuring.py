@@ -6,19 +6,21 @@ from typing import Any, Literal
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.core.method import Classifier
+from napari_particlesize.core.method_table import classifier, presentation
 from napari_particlesize.core.progress import Progress
 from napari_particlesize.measure.statistics.summary import Summary, summarise
 from napari_particlesize.widgets.parts.background import NUMBERS, Jobs
 from napari_particlesize.widgets.state.measured import Measured, Tints, colouring
 from napari_particlesize.widgets.window.images import OpenImages
 from napari_particlesize.widgets.window.session import Session
-from napari_particlesize.workflow.overview import with_its_sample
+from napari_particlesize.workflow.overview import classified_together, with_its_sample
 
-ShapeScope = Literal["folder", "image", "open"]
+ClassScope = Literal["folder", "image", "open"]
 
 
 class Measuring(QObject):
-    """Measures after every change, in three steps: the table, its shape classes, and the intervals."""
+    """Measures after every change, in three steps: the table, its classes, and the intervals."""
 
     changed = Signal()
     """`shown` is new, or None while there is nothing true to show."""
@@ -33,10 +35,10 @@ class Measuring(QObject):
         self.shown: Measured | None = None
         self.summary: Summary | None = None
         self.legend: dict[str, str] = {}
-        self.fault = self.shapes_fault = ""
+        self.fault = self.classes_fault = ""
         self.colour = "status"
         self.whole_sample = False
-        self.shape_scope: ShapeScope = "folder"
+        self.class_scope: ClassScope = "folder"
         self._measured: tuple[Any, ...] = ()
         self._soon = QTimer(self, singleShot=True, interval=40, timeout=self._measure)
         self.jobs.failed.connect(self._clear)
@@ -51,7 +53,7 @@ class Measuring(QObject):
     @property
     def complete(self) -> bool:
         """Whether `shown` follows the last change; intervals and colours may still be on their way."""
-        return not (self._soon.isActive() or self.jobs.running("measure") or self.jobs.running("shapes"))
+        return not (self._soon.isActive() or self.jobs.running("measure") or self.jobs.running("classes"))
 
     def required(self) -> Measured:
         """Return the numbers on show, provided that they follow the last change."""
@@ -66,8 +68,8 @@ class Measuring(QObject):
         self.scope_changed.emit()
         self._schedule()
 
-    def set_shape_scope(self, scope: ShapeScope) -> None:
-        self.shape_scope = scope
+    def set_class_scope(self, scope: ClassScope) -> None:
+        self.class_scope = scope
         self._schedule()
 
     def refresh(self) -> None:
@@ -82,21 +84,14 @@ class Measuring(QObject):
     def _clear(self, fault: str = "") -> None:
         """Numbers of another image, or that no longer follow the settings, must not stay on show."""
         self.jobs.cancel()
-        self.fault, self.shapes_fault, self.legend, self._measured = fault, "", {}, ()
+        self.fault, self.classes_fault, self.legend, self._measured = fault, "", {}, ()
         self._show(None)
         self.coloured.emit()
 
     def _schedule(self) -> None:
         session, recipe = self._images.current, self._images.recipe
         source = session and (session, session.result, session.folder)
-        state = (
-            source,
-            recipe.filters,
-            recipe.statistics,
-            recipe.shapes,
-            self.whole_sample,
-            self.shape_scope,
-        )
+        state = (source, presentation(recipe), self.whole_sample, self.class_scope)
         if state != self._measured:
             self._measured = state
             self.jobs.cancel()
@@ -108,16 +103,17 @@ class Measuring(QObject):
             return
         folder = session.folder if self.whole_sample else None
         gather = partial(with_its_sample, session.result, recipe, folder, session.image_folder)
+        method = classifier(recipe)
         # The last classes stand in until the new ones come, so that columns and colours do not flicker.
-        shapes = self.shown.shapes if self.shown and recipe.shapes.enabled else None
+        classes = self.shown.classes if self.shown and method else None
 
         def work(progress: Progress) -> Measured:
-            return Measured.of(gather(progress), recipe, shapes)
+            return Measured.of(gather(progress), recipe, classes)
 
         def done(measured: Measured) -> None:
-            self.fault = self.shapes_fault = ""
+            self.fault = self.classes_fault = ""
             self._show(measured)
-            self._classify(session, measured) if recipe.shapes.enabled else self._add_intervals(measured)
+            self._classify(method, session, measured) if method else self._add_intervals(measured)
 
         self.jobs.run("measure", work, done, queue=NUMBERS)
 
@@ -125,28 +121,26 @@ class Measuring(QObject):
         summary = partial(summarise, measured.overview.population, self._images.recipe.statistics)
         self.jobs.run("intervals", lambda _: summary(), self._sum_up, queue=NUMBERS)
 
-    def _classify(self, session: Session, measured: Measured) -> None:
+    def _classify(self, method: Classifier, session: Session, measured: Measured) -> None:
         recipe = self._images.recipe
-        scope = "folder" if len(measured.images) > 1 else self.shape_scope
+        scope = "folder" if len(measured.images) > 1 else self.class_scope
         others = [other.result for other in self._images.sessions if scope == "open" and other is not session]
         results, saved_in = [session.result, *others], session.image_folder
         folder = session.folder if scope == "folder" else None
 
         def work(progress: Progress) -> Measured:
-            from napari_particlesize.workflow.shapes import shapes_of
-
-            shapes = shapes_of(results, recipe, folder=folder, saved_in=saved_in, progress=progress)
-            return Measured.of(measured.images, recipe, shapes)
+            classes = classified_together(method, results, recipe, folder, saved_in, progress)
+            return Measured.of(measured.images, recipe, classes)
 
         def show(classified: Measured, fault: str = "") -> None:
-            self.shapes_fault = fault
+            self.classes_fault = fault
             self._show(classified)
             self._add_intervals(classified)
 
         def failed(fault: str) -> None:
             show(Measured.of(measured.images, recipe, None), fault)
 
-        self.jobs.run("shapes", work, show, queue=NUMBERS, failed=failed)
+        self.jobs.run("classes", work, show, queue=NUMBERS, failed=failed)
 
     def _show(self, measured: Measured | None) -> None:
         self.shown = measured

@@ -73,7 +73,10 @@ class ImageList(QTableView):
         self._showing: str | None = None
         self.setModel(self._model)
         self.setIconSize(QSize(_SIDE, _SIDE))
-        self.setStyleSheet("* { font-size: 8pt } QHeaderView::section, QTableView::item { padding: 0 }")
+        self.setStyleSheet(
+            "* { font-size: 8pt } QHeaderView::section, QTableView::item { padding: 0 } "
+            "QTableView::indicator:unchecked { border: 1px solid grey; width: 11px; height: 11px }"
+        )
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)

@@ -7,6 +7,7 @@ import pandas as pd
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import QBoxLayout, QLabel, QSplitter, QTabWidget, QTextBrowser
 
+from napari_particlesize.measure.conditions import class_column
 from napari_particlesize.measure.descriptors import column_label
 from napari_particlesize.widgets.docks.results.export_menu import export_menu
 from napari_particlesize.widgets.docks.results.figure import FigureDialog
@@ -28,9 +29,7 @@ from napari_particlesize.widgets.parts.layout import (
     swatches,
 )
 from napari_particlesize.widgets.parts.table_view import TableView
-from napari_particlesize.widgets.state.measured import SHAPE_CLASS
 
-_CLASSES = (SHAPE_CLASS, "particle_class", "template")
 _ANALYSIS = ["weighting", "solid", "border_correction", "metal", "min_mean", "max_mean", "max_cv"]
 
 
@@ -42,6 +41,7 @@ class ResultsDock(Dock):
         workspace = self.workspace
         measuring = self._measuring = workspace.measuring
         self._fault = ""
+        self.setMinimumWidth(340)  # Or the wide layout, which it has at first, would claim its own width.
         self.plots, self.gallery = PlotsPanel(self), Gallery(workspace)
         self.filters, self.classes = FiltersPanel(self), ClassList(self)
         self.figure: FigureDialog | None = None
@@ -86,6 +86,7 @@ class ResultsDock(Dock):
         self.tabs.currentChanged.connect(self._show_tab)
         workspace.selection_changed.connect(self._show_selection)
         measuring.scope_changed.connect(self._show_tab)
+        workspace.switched.connect(self._show_tab)
         workspace.changed.connect(self.status.forget_news)
         measuring.changed.connect(self._show)
         measuring.summarised.connect(self._show_statistics)
@@ -160,7 +161,9 @@ class ResultsDock(Dock):
     def _show_tab(self) -> None:
         """The filters have a plot of their own, and a sample's gallery needs the room."""
         tab = self.tabs.tabText(self.tabs.currentIndex())
-        self.plots.setHidden(tab == "Filters" or (tab == "Gallery" and self._measuring.whole_sample))
+        session = self.workspace.current
+        many = bool(session and session.folder and self._measuring.whole_sample)
+        self.plots.setHidden(tab == "Filters" or (tab == "Gallery" and many))
         self._show_gallery()
         self._show_selection()
 
@@ -183,5 +186,5 @@ def _sizes_first(table: pd.DataFrame) -> pd.DataFrame:
     if table.empty:
         return table.drop(columns=["sample", "image"], errors="ignore")
     last = ["ecd_px" if table["ecd_nm"].notna().any() else "ecd_nm", "x_px", "y_px", "frame"]
-    first = ["id", "status", *(name for name in _CLASSES if name in table)]
+    first = ["id", "status", *filter(None, [class_column(table)])]
     return table[[*first, *table.columns.drop(["sample", "image", *first, *last]), *last]]

@@ -1,6 +1,6 @@
 """The Results dock's filters: dragged on a histogram, typed, or by class."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from napari_particlesize.core.conditions import CLASS, parse_conditions
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.settings.filters import Filters
 from napari_particlesize.measure.conditions import check_columns
-from napari_particlesize.measure.descriptors import column_label, split_unit
+from napari_particlesize.measure.descriptors import column_label
 from napari_particlesize.measure.statistics.bins import bin_edges
 from napari_particlesize.measure.statistics.moments import Distribution
 from napari_particlesize.measure.statistics.population import Population
@@ -18,18 +18,8 @@ from napari_particlesize.measure.wording import rounded
 from napari_particlesize.widgets.panels.dock import Dock
 from napari_particlesize.widgets.parts.layout import choices, folded, row, set_choices
 from napari_particlesize.widgets.parts.plot_view import PlotView
-from napari_particlesize.widgets.window.images import OpenImages
 
 _SWITCHES = ["isolated_only", "include_border", "include_occluded"]
-
-
-def replace_conditions(images: OpenImages, column: str, new: Iterable[str]) -> None:
-    """Put conditions in place of those on a column."""
-    stem = split_unit(column)[0]
-    others = [
-        text for text in images.recipe.filters.keep if split_unit(parse_conditions(text)[0].column)[0] != stem
-    ]
-    images.settings.update_section("filters", keep=(*others, *new))
 
 
 class ClassList(QWidget):
@@ -46,7 +36,7 @@ class ClassList(QWidget):
         self._follow()
 
     def _chosen(self) -> None:
-        replace_conditions(self._workspace, CLASS, filter(None, [self.box.currentData()]))
+        self._workspace.settings.replace_conditions(CLASS, filter(None, [self.box.currentData()]))
 
     def _follow(self) -> None:
         shown, keep = self._workspace.measuring.shown, self._workspace.recipe.filters.keep
@@ -125,7 +115,7 @@ class FiltersPanel(QWidget):
         low = f"{rounded(left, digits)} <= " if left > least else ""
         high = f" <= {rounded(right, digits)}" if right < most else ""
         text = f"{low}{column}{high}" if high else f"{column} >= {rounded(left, digits)}"
-        replace_conditions(self._workspace, column, [text] if low or high else [])
+        self._workspace.settings.replace_conditions(column, [text] if low or high else [])
 
     def _typed(self) -> None:
         if text := self.entry.text().strip():

@@ -15,7 +15,9 @@ from qtpy.QtWidgets import QAbstractItemView, QListView
 from napari_particlesize.core.micrograph import Micrograph, intensity_range
 from napari_particlesize.core.result import Result
 from napari_particlesize.io.source import source_image
+from napari_particlesize.measure.descriptors import split_unit
 from napari_particlesize.measure.statistics.oddness import oddness
+from napari_particlesize.measure.wording import rounded
 from napari_particlesize.report.colours import COUNTED, LEFT_OUT
 from napari_particlesize.widgets.parts.background import NUMBERS, Jobs
 from napari_particlesize.widgets.parts.pictures import Pictures
@@ -49,7 +51,12 @@ class _Model(QAbstractListModel):
 
     def data(self, index: Any, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role == Qt.ItemDataRole.DisplayRole:
-            return cell_text(self.rows[self.caption].iat[index.row()])
+            value, unit = self.rows[self.caption].iat[index.row()], split_unit(self.caption)[1]
+            return (
+                f"{rounded(value)} {unit}"
+                if isinstance(value, float) and pd.notna(value)
+                else cell_text(value)
+            )
         if role == Qt.ItemDataRole.DecorationRole:
             return self.parent().picture_of(self.rows.iloc[index.row()])
         if role == Qt.ItemDataRole.ToolTipRole:
@@ -68,6 +75,7 @@ class Gallery(QListView):
         self.setToolTip("Select thumbnails, with Shift or Ctrl for several; the Delete key deletes them.")
         self._images, self.jobs = images, Jobs(self)
         self._model, self._pictures = _Model(self), Pictures(self, _SIDE, self._maker)
+        self._sightings = pd.DataFrame()
         self.setModel(self._model)
         self.setMovement(QListView.Movement.Static)
         self.setUniformItemSizes(True)
@@ -107,19 +115,25 @@ class Gallery(QListView):
     def keyPressEvent(self, event: Any) -> None:
         if event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
             self.delete_pressed.emit()
+        elif event.key() == Qt.Key.Key_H:
+            event.ignore()  # It hides the outlines.
         else:
             super().keyPressEvent(event)
 
     def _show(self, shown: tuple[pd.DataFrame, str]) -> None:
         scrolled = self.verticalScrollBar().value()
         self._model.beginResetModel()
-        self._model.rows, self._model.caption = shown
+        self._sightings, self._model.caption = rows, _ = shown
+        self._model.rows = rows.drop_duplicates("track") if len(rows) else rows
         self._model.endResetModel()
         self.verticalScrollBar().setValue(scrolled)
 
     def _selected(self, *, own: bool) -> pd.DataFrame:
-        rows = self.rows.iloc[[index.row() for index in self.selectedIndexes()]]
-        return rows[rows["own"] == own] if len(rows) else rows
+        """Return every sighting of the selected particles, so that none comes back through another image."""
+        if not (chosen := [index.row() for index in self.selectedIndexes()]):
+            return pd.DataFrame()
+        rows = self._sightings
+        return rows[rows["track"].isin(self.rows["track"].iloc[chosen]) & (rows["own"] == own)]
 
     def _selection_changed(self) -> None:
         self.picked.emit(list(self._selected(own=True).get("id", [])))
