@@ -50,6 +50,12 @@ def median_3x3(image: Image) -> Image:
     return result
 
 
-def scatter(values: np.ndarray) -> float:
-    """Return a standard deviation that a few outliers do not move, or 0 for no values."""
-    return 1.4826 * float(np.median(np.abs(values - np.median(values)))) if len(values) else 0.0
+def scatter(values: np.ndarray, *, about: float | None = None) -> float:
+    """Return a standard deviation that a few outliers do not move, or 0 for no values.
+
+    It is the median distance from `about`, or from the median. To estimate noise beside objects, pass only
+    the values on the side of the background that has none.
+    """
+    if not len(values):
+        return 0.0
+    return 1.4826 * float(np.median(np.abs(values - (np.median(values) if about is None else about))))

@@ -10,7 +10,9 @@ from napari_particlesize.core.arrays import Floats, Ints, Outlines, Points
 from napari_particlesize.core.raster import largest_part
 
 STATIONS = 128
+"""The evenly spaced points of a contour."""
 _HARMONICS = 20
+"""A mean contour keeps about so many Fourier terms."""
 
 
 class Corners(NamedTuple):

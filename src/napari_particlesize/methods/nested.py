@@ -9,7 +9,11 @@ from napari_particlesize.core.raster import largest_part
 from napari_particlesize.measure.descriptors import solidity
 
 _CONTAINED = 0.8
+"""The share of a mask inside another, or their IoU, that makes it a part or a copy."""
 _CROWD = 5
+"""A mask that holds so many separate ones is a group."""
+_FILLED = 0.7
+"""The share of a mask that smaller ones must fill, for it to be a group."""
 
 
 def resolve_nested(masks: Particles) -> Particles:
@@ -38,7 +42,7 @@ def resolve_nested(masks: Particles) -> Particles:
         if keep[index] and len(parts := others(index, holds)) > 1:
             union = shapely.union_all(outlines[parts])
             rounder = np.average(convex[parts], weights=areas[parts]) > convex[index] + 0.02
-            filled = union.area > 0.7 * areas[index]
+            filled = union.area > _FILLED * areas[index]
             keep[index] = not ((filled and rounder) or shapely.get_num_geometries(union) >= _CROWD)
     for index in np.argsort(-areas, kind="stable"):
         if keep[index]:

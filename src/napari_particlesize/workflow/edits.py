@@ -25,6 +25,8 @@ from napari_particlesize.workflow.analysis import corrected_by, picture, with_fa
 from napari_particlesize.workflow.document import Edit
 
 _NEAR_PX = 8
+_SAME_SHARE = 0.6
+"""Two outlines are of one particle if they share this much of the smaller one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -340,7 +342,7 @@ def _repeated(these: Particles, those: Particles) -> np.ndarray:
     ours, theirs = these.outlines[a], those.geometries[b]
     shared = shapely.intersection(ours, theirs)
     smaller, larger = np.sort([shapely.area(ours), shapely.area(theirs)], axis=0)
-    same = (shapely.area(shared) > 0.6 * smaller) & (smaller > 0.1 * larger)
+    same = (shapely.area(shared) > _SAME_SHARE * smaller) & (smaller > 0.1 * larger)
     # Primaries lie on top of each other, so only a near copy repeats one.
     primary = (these["role"][a] == "particle") & (these["parent"][a] > 0)
     same &= ~primary | (shapely.area(shared) > 0.5 * larger)

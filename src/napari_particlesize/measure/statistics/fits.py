@@ -10,6 +10,7 @@ from napari_particlesize.measure.statistics.moments import Distribution
 from napari_particlesize.measure.wording import rounded
 
 _FEWEST_PER_MODE = 10
+"""The particles that one curve needs; each mode of a mixture needs twice as many."""
 _BINS = 256
 _DECISIVE_BIC = 6.0
 """What each further mode must gain in BIC: strong evidence, on Kass and Raftery's scale."""

@@ -23,6 +23,7 @@ from napari_particlesize.methods.agglomerates.settings import AgglomerateSetting
 from napari_particlesize.methods.agglomerates.silhouettes import Silhouette
 
 MOST_PRIMARIES = 5
+"""The networks size no larger agglomerate."""
 SIZES = ((13, 39, 6), (13, 11, 1), (13, 124, 2), (13, 104, 3), (13, 29, 4), (13, 19, 5))
 """Inputs, hidden neurons and outputs of the number network, and of the area networks for 1 to 5."""
 _LARGEST_AREA = 1.3 * np.pi * MOST_PRIMARIES  # In squared inner radii, with room for deformation.

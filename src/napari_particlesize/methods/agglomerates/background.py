@@ -5,16 +5,17 @@ from scipy import ndimage
 
 from napari_particlesize.core.arrays import Floats, Image, Mask
 from napari_particlesize.core.micrograph import intensity_range
-from napari_particlesize.measure.filters import dilated, resized, shrunk
+from napari_particlesize.measure.filters import dilated, resized, scatter, shrunk
 
 _FITTED_CELLS = 1500
 _MOST_CORNERS, _LEAST_BLOCK = 12, 400
+"""A flat area with no more corners, and at least so many pixels, was painted over."""
 
 
 def noise_of(contrast: Image) -> float:
     """Return the standard deviation of the background, from the side of zero that has no particles."""
     values = contrast.ravel()[:: 1 + contrast.size // 20_000 * 2]
-    return float(-np.median(values[values < 0]) / 0.6745) if (values < 0).any() else 0.0
+    return scatter(values[values < 0], about=0)
 
 
 def painted_over(image: Image) -> Mask:

@@ -14,6 +14,7 @@ from napari_particlesize.methods.agglomerates.silhouettes import Cutout
 from napari_particlesize.methods.agglomerates.transmission import absorption_of, as_spheres, compared
 
 _MOST_AT_ONCE, _GROUP = 24, 12
+"""An agglomerate of more spheres is fitted in groups of this size."""
 _ENOUGH_GROUPS = 8  # To give up on soot of thousands of primaries.
 _MOST_UNEXPLAINED = 0.0015  # Smooth spheres leave a tenth of this, and soot several times as much.
 _SWEEPS = ((0, 0, np.inf), (np.pi / 4, 6, 2 * _MOST_UNEXPLAINED), (0, 4, _MOST_UNEXPLAINED))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
-from scipy import optimize, special
+from scipy import optimize
 
 from napari_particlesize.core.arrays import Floats
 from napari_particlesize.core.errors import ParticleSizeError
@@ -17,6 +17,7 @@ from napari_particlesize.core.progress import Progress, silent
 
 FORMAT = 1
 _MOST_EPOCHS, _PATIENCE = 600, 50
+"""Training ends after so many epochs, or after so many without a better validation cost."""
 
 
 class Perceptron(NamedTuple):
@@ -26,10 +27,7 @@ class Perceptron(NamedTuple):
     output: np.ndarray
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        return self.activations(features) @ self.output[:-1] + self.output[-1]
-
-    def activations(self, features: np.ndarray) -> np.ndarray:
-        return np.tanh(features @ self.hidden[:-1] + self.hidden[-1])
+        return np.tanh(features @ self.hidden[:-1] + self.hidden[-1]) @ self.output[:-1] + self.output[-1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,25 +50,30 @@ def train(
 
     The network returned is that of the epoch with the lowest cost on the `validating` rows.
     """
+    import torch
+
     # Whitening suits the optimiser; it is folded into the first layer afterwards.
     mean = features[~validating].mean(axis=0)
     variances, axes = np.linalg.eigh(np.cov(features[~validating].T))
     whiten = axes / np.sqrt(variances + 1e-4 * variances.max())
-    inputs, wanted = ((features - mean) @ whiten).astype(np.float32), targets.astype(np.float32)
+    inputs, wanted = (
+        torch.tensor(each, dtype=torch.float32) for each in ((features - mean) @ whiten, targets)
+    )
     training, validation = ((inputs[rows], wanted[rows]) for rows in (~validating, validating))
     first_layer = (inputs.shape[1] + 1) * neurons
+    loss = torch.nn.functional.cross_entropy if classify else torch.nn.functional.mse_loss
 
-    def unpack(weights: Floats) -> Perceptron:
-        hidden, output = np.split(weights.astype(np.float32), [first_layer])
-        return Perceptron(hidden.reshape(-1, neurons), output.reshape(neurons + 1, -1))
+    def unpack(weights: Any) -> tuple[Any, Any]:
+        return weights[:first_layer].reshape(-1, neurons), weights[first_layer:].reshape(neurons + 1, -1)
+
+    def cost(weights: Any, x: Any, y: Any) -> Any:
+        hidden, output = unpack(weights.float())
+        return loss(torch.addmm(output[-1], torch.addmm(hidden[-1], x, hidden[:-1]).tanh(), output[:-1]), y)
 
     def cost_and_slope(weights: Floats) -> tuple[float, Floats]:
-        network, (x, y) = unpack(weights), training
-        active = network.activations(x)
-        cost, by_output = _cost(active @ network.output[:-1] + network.output[-1], y, classify)
-        by_hidden = (by_output @ network.output[:-1].T) * (1 - active * active)
-        slopes = [x.T @ by_hidden, by_hidden.sum(axis=0), active.T @ by_output, by_output.sum(axis=0)]
-        return cost, np.concatenate(slopes, axis=None, dtype=float)
+        with torch.enable_grad():
+            value = cost(tracked := torch.tensor(weights, requires_grad=True), *training)
+            return value.item(), torch.autograd.grad(value, tracked)[0].numpy()
 
     costs: list[tuple[float, float]] = []
     best = np.random.default_rng(0).normal(0, 0.2, first_layer + (neurons + 1) * wanted.shape[1])
@@ -79,8 +82,7 @@ def train(
     def after_epoch(intermediate_result: Any) -> None:
         nonlocal best
         progress(len(costs) / _MOST_EPOCHS)
-        outputs = unpack(intermediate_result.x)(validation[0])
-        costs.append((intermediate_result.fun, _cost(outputs, validation[1], classify)[0]))
+        costs.append((intermediate_result.fun, float(cost(torch.tensor(intermediate_result.x), *validation))))
         since_best = len(costs) - 1 - int(np.argmin(costs, axis=0)[1])
         if since_best == 0:
             best = intermediate_result.x.copy()
@@ -94,15 +96,6 @@ def train(
     hidden, output = unpack(best)
     weights = whiten @ hidden[:-1]
     return Trained(Perceptron(np.vstack([weights, hidden[-1] - mean @ weights]), output), np.array(costs))
-
-
-def _cost(outputs: np.ndarray, targets: np.ndarray, classify: bool) -> tuple[float, np.ndarray]:
-    """Return the mean cost and its slope by the outputs."""
-    if classify:
-        logs = special.log_softmax(np.asfortranarray(outputs), axis=1)
-        return -(logs * targets).sum(dtype=float) / len(targets), (np.exp(logs) - targets) / len(targets)
-    errors = outputs - targets
-    return (errors**2).mean(dtype=float), errors * (2 / errors.size)
 
 
 def write_networks(networks: Sequence[Perceptron], path: Path) -> None:

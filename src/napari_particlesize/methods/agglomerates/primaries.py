@@ -19,7 +19,9 @@ from napari_particlesize.methods.agglomerates.transmission import waves_of
 from napari_particlesize.simulate.agglomerates.projection import outlines
 
 _MEASURABLE_SCORE = 0.4
+"""A primary that the network scores lower is too buried to measure."""
 _CERTAIN_SCORE = 0.6
+"""The network's score that is reported as a confidence of 1."""
 _LARGEST_ERROR = 0.05  # The standard error of a fitted radius that still counts as measured.
 
 

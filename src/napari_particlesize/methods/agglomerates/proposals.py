@@ -17,8 +17,11 @@ from napari_particlesize.methods.agglomerates.silhouettes import Cutout, Silhoue
 LIKELY = 0.3
 """Proposals that score this much are primaries unless the fit says otherwise."""
 _WORKING_RADIUS = 9.5
+"""An agglomerate is resampled until its primaries have this radius, in cells."""
 _FINEST_STEP = 0.5
+"""The smallest cell, in pixels."""
 _LEAST_SCORE = 0.05
+"""Weaker peaks of the network are not even offered to the fit."""
 _TILE, _TILE_MARGIN = 768, 48
 
 

@@ -17,6 +17,9 @@ from napari_particlesize.methods.agglomerates.background import noise_of, painte
 SMALLEST_IMAGE_PX = 12
 _WANTED_SIGNAL = 14  # Typical contrast over noise, reached by binning.
 _CERTAIN_SIGNAL = 6.5
+"""An agglomerate stands so many standard deviations above the noise somewhere."""
+_EDGE_LEVEL = 0.42
+"""The outline lies at this share of the greatest contrast nearby."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +74,7 @@ def silhouettes_in(contrast: Image, painted: Mask) -> Iterator[Silhouette]:
     if typical <= 0:
         return
     steps = np.divide(contrast.shape, smooth.shape)
-    field = smooth - np.maximum(0.42 * dilated(smooth, 2), max(2.5 * noise, 0.1 * typical))
+    field = smooth - np.maximum(_EDGE_LEVEL * dilated(smooth, 2), max(2.5 * noise, 0.1 * typical))
     parts, count = ndimage.label(field > 0)
     seeds = np.minimum(smooth[1:], smooth[:-1]) > max(_CERTAIN_SIGNAL * noise, 0.2 * typical)
     inside = (np.bincount(parts[1:][seeds], minlength=count + 1) > 0)[parts] & (parts > 0)

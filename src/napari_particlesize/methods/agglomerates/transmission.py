@@ -17,6 +17,7 @@ _SMOOTHING = 0.9  # Of data and model alike, in cells, before every second one i
 _PATH = 19.0  # The amplitude is the contrast of this path, in cells.
 _CORRELATION = 2.5  # Compared cells for each independent one.
 _MOST_STEPS, _TOLERANCE = 12, 0.03
+"""A fit ends after so many steps, or once a step promises less than this share of the misfit."""
 _START = np.array([1.0, 0.0, 0.4, 0.0, 0.0, 0.0])
 _LOWEST = np.array([0.02, -3.0, 0.0, -0.3, -0.3, -0.3])
 _HIGHEST = np.array([5.0, 2.8, 9.0, 0.3, 0.3, 0.3])
@@ -24,7 +25,7 @@ _OPTICS_SPREAD = np.array([10, 3, 3, 0.05, 0.05, 0.05])
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class SphereFit:
     spheres: Floats
     """Rows of x, y, radius, and the real and then the imaginary parts of the waves."""
     optics: Floats
@@ -45,7 +46,7 @@ class Fit:
 
 
 def as_spheres(circles: Floats, waves: np.ndarray) -> Floats:
-    """Return the rows of a `Fit` for rows of (x, y, radius) with their first waves."""
+    """Return the rows of a `SphereFit` for rows of (x, y, radius) with their first waves."""
     waves = np.pad(waves, [(0, 0), (0, len(PERIODS) - waves.shape[1])])
     return np.c_[circles, waves.real, waves.imag]
 
@@ -92,7 +93,7 @@ class Fitter:
             trials.append((((optics[0] * model - self.data) ** 2).sum(), optics))
         return min(trials, key=lambda trial: trial[0])[1].clip(_LOWEST, _HIGHEST)
 
-    def fit(self, spheres: Floats, optics: Floats, *, goal: float = np.inf) -> Fit:
+    def fit(self, spheres: Floats, optics: Floats, *, goal: float = np.inf) -> SphereFit:
         """Improve spheres and optics by Levenberg-Marquardt; stop once a misfit of `goal` is hopeless."""
         count = len(spheres)
         prior = np.r_[np.tile(np.r_[0, 0, 0, _WAVE_SPREAD**-2.0], count), _OPTICS_SPREAD**-2.0]
@@ -130,7 +131,9 @@ class Fitter:
                 break
         fitted = values[: spheres.size].reshape(count, -1)
         strain = float(((fitted[:, 3:] / _WAVE_SPREAD) ** 2).sum())
-        return Fit(fitted, values[-6:], residual, sensitivity, float((residual**2).sum()), strain, curvature)
+        return SphereFit(
+            fitted, values[-6:], residual, sensitivity, float((residual**2).sum()), strain, curvature
+        )
 
     def _blurs(self, variance: float) -> list[tuple[Image, Image]]:
         """Return, for rows and columns, the matrix that blurs and decimates, and its slope by `variance`."""

@@ -13,7 +13,9 @@ from napari_particlesize.methods.binary_dog.templates import Template
 _EDGE_ERROR = 0.5
 """The error of one pixel's length of edge, allowing for that of its neighbours being much the same."""
 _BOUND = 3.5
+"""A fit may be stretched or sheared by so many of its template's standard deviations."""
 _INNER_WEIGHT = 0.15
+"""The pull of an edge inside a pile, relative to one against the background."""
 
 
 class Rows:
@@ -56,7 +58,7 @@ class Fits(Rows):
 
 @dataclass(frozen=True)
 class Contacts:
-    """What each station of some contours meets, as (contour, station)."""
+    """The edge point nearest to each station, one of the evenly spaced points of a contour."""
 
     normals: Points
     spacings: Floats

@@ -13,12 +13,20 @@ from napari_particlesize.methods.binary_dog.pages import BACKGROUND, UNSEEN, Pag
 from napari_particlesize.methods.binary_dog.templates import Template
 
 _SURE = 0.94
-"""A fit with this share of its outline on edges of its own is not put up for trade."""
+"""A fit with this share of its outline on edges that no other fit uses is never replaced."""
+_ON_BACKGROUND = 2
+"""The cost of each pixel of a contour that lies on the background."""
+_ODDNESS = 0.005
+"""The cost of each pixel of a contour, for each squared standard deviation of its deformation."""
 
 
 @dataclass(frozen=True)
 class Claims(Rows):
-    """The edge points that each fit lies on, as (fit, station). Worth and cost are lengths in pixels."""
+    """The edge points that each fit lies on, as (fit, point of its contour).
+
+    `worth` is the length of edge that a point explains, and `costs` the length that a fit must explain to
+    be chosen, both in pixels.
+    """
 
     edges: Labels
     worth: Floats
@@ -55,14 +63,14 @@ def claims_of(page: Page, templates: Sequence[Template], fits: Fits, stations: i
     costs = (
         prices * (1.1 * seen - 0.5 * worth.sum(axis=1))
         + np.array([t.width * (1.2 if t.is_slender else 0.3) for t in templates])[fits.kinds]
-        + 2 * astray
-        + 0.005 * perimeters * fits.oddness(templates)
+        + _ON_BACKGROUND * astray
+        + _ODDNESS * perimeters * fits.oddness(templates)
     )
     return Claims(met.edges, worth, costs, seen)
 
 
 def distinct(fits: Fits, templates: Sequence[Template], gains: Floats) -> Ints:
-    """Return the best of each set of fits that have come to the same place, if it pays at all."""
+    """Return the best of each set of fits that have converged, if it explains more than it costs."""
     spokes = fits.contours(templates, 16) - fits.centres[:, None]
     radius = np.sqrt(np.mean(np.abs(spokes) ** 2, axis=1))
     axis = np.mean(spokes**2, axis=1) / radius
@@ -88,7 +96,7 @@ def contenders(claims: Claims, edge_count: int, rounds: int) -> Ints:
 
 
 def choose(claims: Claims, fits: Fits, reach: float, edge_count: int) -> Ints:
-    """Return the chosen fits. A greedy choice is improved by trading one or two fits at a time."""
+    """Return the chosen fits. A greedy choice is improved by replacing one or two fits at a time."""
     cover, chosen = np.zeros(edge_count, np.float32), np.zeros(len(fits), bool)
     queue = [(-gain, row) for row, gain in enumerate(claims.gains.tolist())]
     heapq.heapify(queue)

@@ -14,6 +14,7 @@ from napari_particlesize.methods.binary_dog.silhouette import Silhouette
 WORKING_WIDTH = 26.0
 """The image is reduced until the narrowest template is this many pixels wide."""
 _WIDTH_RATIO = 2.0
+"""The wide Gaussian's standard deviation over the narrow one's."""
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,10 @@ _NARROWEST = 16.0
 """Narrower templates have the image enlarged, by up to half."""
 _LEAST_ALONE = 0.02
 """Particles that lie alone are taken as typical if they are at least this share of the particles' area."""
+_WORTH_A_REFIT = 0.12
+"""An uncovered part of this share of a template's area has its cluster fitted with further templates."""
+_WORTH_A_ROW = 0.4
+"""One of this share that is still uncovered gets a row, as occluded."""
 
 
 class BinaryDog(NamedTuple):
@@ -73,14 +77,14 @@ def detect(
     blobs, smallest = _scaled(found.blobs, zoom), min(templates, key=lambda template: template.area)
     fitted = fit(evidence, templates, span(progress, 0.3, 0.7))
     replaced, traced, source = _single(blobs, found, fitted)
-    left = _unexplained(evidence, np.r_[fitted.outlines, blobs[traced]], smallest, 0.12)
+    left = _unexplained(evidence, np.r_[fitted.outlines, blobs[traced]], smallest, _WORTH_A_REFIT)
     if left.any() and not settings.drawn and settings.shape == "auto":
         templates += others(templates)
         fitted = _refitted(evidence, templates, fitted, left > 0, span(progress, 0.7, 1))
         replaced, traced, source = _single(blobs, found, fitted)
     names = np.array([template.name for template in templates], object)[fitted.kinds]
     outlines = np.r_[fitted.outlines[~replaced], blobs[traced]]
-    rest = trace_labels(_unexplained(evidence, outlines, smallest, 0.4) if left.any() else left)[1]
+    rest = trace_labels(_unexplained(evidence, outlines, smallest, _WORTH_A_ROW) if left.any() else left)[1]
     scores = np.r_[
         fitted.scores[~replaced], np.r_[fitted.scores, np.nan][source[traced]], np.full(len(rest), np.nan)
     ]

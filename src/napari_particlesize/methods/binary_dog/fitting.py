@@ -29,6 +29,7 @@ from napari_particlesize.methods.contours import as_polygons
 MESSAGE = "Fitting outlines"
 _BATCH = 400
 _REPEATED = 0.75
+"""A weakly supported fit is dropped if one other fit covers this share of it."""
 _BURIED_AREA, _BURIED_SCORE = 0.06, 0.5
 """A fit with less area of its own than this needs this much edge of its own: texture gives less."""
 

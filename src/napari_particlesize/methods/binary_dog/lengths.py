@@ -10,6 +10,7 @@ from napari_particlesize.methods.binary_dog.pages import BACKGROUND, Page
 from napari_particlesize.methods.binary_dog.templates import Template
 
 _STEP = 2.0
+"""In pixels, between the places that are tried for an end."""
 
 
 def slid(page: Page, templates: Sequence[Template], fits: Fits) -> Fits:

@@ -1,4 +1,8 @@
-"""Clusters cut out and packed on to pages, so that the work follows the particles and not the image."""
+"""Crops of the image's clusters of particles, packed side by side into small images called pages.
+
+Templates are matched by FFT over a whole page. Leaving out the empty background makes the time depend on
+the area of the particles, and not on that of the image.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,12 +20,18 @@ BACKGROUND, UNSEEN, INSIDE = -1, 0, 1
 CAPTURE = 4
 """How far a contour looks for an edge, in pixels."""
 _SIDE = 640
+"""The least side of a page, in pixels."""
 _GAP = 4
+"""Between crops, in pixels."""
 _DIRECTIONS = 12
+"""Edge points are looked up by the way that they face, in so many sectors."""
 
 
 class Piece(NamedTuple):
-    """A window (y0, x0, y1, x1) on one cluster. It answers for the particles centred in `core`."""
+    """A crop (y0, x0, y1, x1) of one cluster. The crops of a large cluster overlap.
+
+    Only the fits whose centres lie in `core` are kept from it, so that none is kept twice.
+    """
 
     label: int
     window: tuple[int, ...]
@@ -30,6 +40,8 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True)
 class Page:
+    """Packed crops, with their binary DoG (`sign`) and their edge points."""
+
     ground: np.ndarray
     """`BACKGROUND`, `INSIDE`, or `UNSEEN` beyond the image."""
     sign: np.ndarray
@@ -60,7 +72,7 @@ class Page:
         return self.nearest.take(direction * self.ground.size + self.pixels(points))
 
     def to_image(self, centres: Points) -> tuple[Points, Mask]:
-        """Return what moves each centre into the image, and whether this page answers for it."""
+        """Return each centre's shift from the page to the image, and whether it lies in its crop's core."""
         piece = self.owner.take(self.pixels(centres))
         moved, (y0, x0, y1, x1) = centres + self.shifts[piece], self.cores[piece].T
         return self.shifts[piece], (moved.imag >= y0) & (moved.imag < y1) & (moved.real >= x0) & (
@@ -71,7 +83,7 @@ class Page:
 def pages(
     evidence: Evidence, *, reach: float, smallest: float, at: Mask
 ) -> Iterator[tuple[float, float, Page]]:
-    """Yield each page after the shares of the work at which it starts and ends.
+    """Yield the progress at the start and at the end of each page, from 0 to 1, and the page.
 
     Pages hold the clusters that have at least `smallest` pixels in the mask `at`.
     """
@@ -112,7 +124,7 @@ def _pieces(
 
 
 def _packed(pieces: list[Piece], side: int) -> list[list[tuple[Piece, int, int]]]:
-    """Lay the pieces on shelves, tallest first. Return each page's pieces with their corners."""
+    """Pack the crops in rows, tallest first. Return each page's crops with their top left corners."""
     sheets: list[list[tuple[Piece, int, int]]] = []
     y, x, shelf = side, side, 0
     for piece in sorted(pieces, key=lambda piece: piece.window[0] - piece.window[2]):
@@ -168,7 +180,7 @@ def _direction(normals: Points) -> Floats:
 
 
 def _nearest(pixels: np.ndarray, normals: Points, shape: tuple[int, ...]) -> Labels:
-    """Stamp each edge point's number around it in its two nearest directions, the nearest pixels last."""
+    """Return, for each direction and pixel, the nearest edge point within `CAPTURE` that faces that way."""
     nearest = np.zeros((_DIRECTIONS, *shape), np.int32)
     below = np.floor(_direction(normals)).astype(int)
     places = (np.array([below, below + 1]) % _DIRECTIONS * nearest[0].size + pixels).ravel()

@@ -10,7 +10,9 @@ from napari_particlesize.core.result import EdgeModel
 from napari_particlesize.measure import edges
 
 _PROBED = 60
+"""The best fits that are refined, to learn how far all fits must grow."""
 _CLEARANCE = 4.0
+"""A stretch of outline is free if no other lies within so many pixels."""
 
 
 def refine(image: Image, particles: Particles, model: EdgeModel, *, progress: Progress = silent) -> Particles:

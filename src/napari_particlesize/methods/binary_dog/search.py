@@ -15,8 +15,11 @@ from napari_particlesize.methods.binary_dog.templates import Template
 _INSET = 1.7
 """The band of positive curvature lies this many pixels inside the edge."""
 _LEAST_OVERLAP = 0.22
+"""The least mean of the binary DoG along a pose's ring, for it to be a candidate."""
 _MOST_POSES = 500
+"""The sizes, stretches and angles that are tried, for a single template."""
 _ON_BACKGROUND, _ON_OUTER_BAND = -2.0, -0.3
+"""What a point of the ring scores on the background and just outside an edge; just inside, 1."""
 
 
 def candidates(page: Page, templates: Sequence[Template], progress: Progress) -> Fits:

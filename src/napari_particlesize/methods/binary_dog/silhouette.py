@@ -13,11 +13,15 @@ from napari_particlesize.core.result import pixel_box
 from napari_particlesize.methods.threshold.contrast import Relief, clearest, convexity, normalised, pyramid
 
 _SMALLEST_AREA = 20.0
+"""Of a blob that may be a particle, in binned pixels."""
 _RESOLVED = 22.0
+"""Binning is undone, as far as the noise allows, until particles are so many pixels wide."""
 _USABLE = 7.0
 """The least height over noise at which outlines can be traced."""
 _DENTED = 0.12
 """The depth of a dent, over the width, beyond which a blob is surely more than one particle."""
+_PLUMP = 0.85
+"""The least solidity of a blob that may be a single particle."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,7 @@ def _traced(relief: Relief) -> Silhouette:
     hulls = shapely.convex_hull(blobs)
     # One hole may be a cavity; more are the gaps in a raft.
     solid = np.where(shapely.get_num_interior_rings(parts) == 1, shapely.area(blobs), shapely.area(parts))
-    plump = (solid > _SMALLEST_AREA) & (solid > 0.85 * shapely.area(hulls))
+    plump = (solid > _SMALLEST_AREA) & (solid > _PLUMP * shapely.area(hulls))
     blobs, hulls = blobs[plump], hulls[plump]
     dents, widths = _dents(blobs, hulls), widths_of(hulls)
     single = dents < _DENTED * widths + 0.5

@@ -13,10 +13,12 @@ from napari_particlesize.methods.shapes.classes import classify
 from napari_particlesize.methods.shapes.settings import ShapeSettings
 
 _MOST_EXAMPLES = 300
+"""The particles from which templates are learnt."""
 _CORNERS = {"disc": 64, "hexagon": 6, "cube": 4, "triangle": 3}
 _RODS = ((1.8, 0.48), (3.0, 0.48), (1.8, 0.1), (3.0, 0.1), (5.0, 0.35), (8.0, 0.35))
 """Length and the corners' radius, over the width."""
 _ELONGATED = 1.25
+"""From this aspect ratio, a template varies in length rather than in shear."""
 
 
 @dataclass(frozen=True)
@@ -160,7 +162,7 @@ def basic(shape: str, width: float, *, estimated: bool = False) -> list[Template
 
 
 def others(templates: list[Template]) -> list[Template]:
-    """Return dearer templates for what these leave unexplained: other sizes, and a disc or rod if missing."""
+    """Return costlier templates for what these leave unexplained: other sizes, and a disc or a rod."""
     main = templates[0]
     extra = [main.scaled(0.5), main.scaled(1.7)]
     elongated = [template.stretch != template.shear for template in templates]

@@ -20,12 +20,14 @@ _ABSORPTIONS = np.array([1e9, -1.2, -0.5, 1e-3, 0.8, 2.0])
 """The kinds of core: flat, then spheres whose contrast grows faster or slower than their thickness."""
 _BLURS = np.geomspace(0.6, 3.2, 9)
 _STEP = 0.125
+"""The spacing at which edges are tried, in pixels."""
 _SHIFTS = np.arange(-20, 41)
 _INWARDS, _OUTWARDS = 112, 80
 """How far a profile reaches, in steps."""
 _OFFSETS = np.arange(-_INWARDS - _SHIFTS[-1], _OUTWARDS - _SHIFTS[0])
 _CELLS = np.arange(_OFFSETS[0] - 90, 0)
 _CLEARANCE = 3.0
+"""Samples within so many pixels of the other edge are left out of a fit."""
 
 
 class Trials(NamedTuple):

@@ -12,14 +12,22 @@ from scipy import ndimage
 from napari_particlesize.core.arrays import Floats, Image, Mask, Points
 from napari_particlesize.core.raster import draw_labels
 from napari_particlesize.measure.descriptors import solidity
+from napari_particlesize.measure.filters import scatter
 from napari_particlesize.methods.contours import as_points, sampled
 
 _LEVELS = 16
+"""The grey levels at which closed contours are looked for."""
 _LARGEST_RADIUS = 48
+"""A particle is binned down to this radius, in pixels."""
 _MARGIN = 6
 _OVER_NOISE, _OVER_TEXTURE = 3.5, 6.0
+"""A core's edge is so many times steeper than the noise; a tiny core's, than the texture."""
 _OVER_CONTRAST = 0.2
 """The least step at a core's edge, over the particle's own contrast."""
+_COMPACT = 0.85
+"""The least solidity of a core."""
+_ALIKE = 0.55
+"""A further core's edge must be this share as clear as the first one's."""
 
 
 class Candidate(NamedTuple):
@@ -82,7 +90,7 @@ class Interior:
         slope, inward = _slope(smooth), _slope(ndimage.gaussian_filter(depth, 1.0))
         # Slopes along the outline are noise, whatever the particle's thickness does across it.
         sideways = np.abs((slope * np.exp(-1j * np.angle(inward))).imag[inner])
-        noise, texture = np.quantile(sideways, [0.5, 0.8]) * [1.4826, 1]
+        noise, texture = scatter(sideways, about=0), np.quantile(sideways, 0.8)
         tracer = contourpy.contour_generator(z=np.ma.array(smooth, mask=~inner), line_type="Separate")
         levels = np.linspace(smooth[inner].min(), smooth[inner].max(), _LEVELS + 2)[1:-1]
         lines = [np.asarray(line) for level in levels for line in tracer.lines(level)]
@@ -100,13 +108,15 @@ class Interior:
         )
         merit = good * steepness * np.array([len(ring) for ring in rings]) ** 0.1
         found: list[Candidate] = []
-        for row in np.argsort(-merit, kind="stable")[: np.count_nonzero(merit > 0.55 * merit.max())]:
+        for row in np.argsort(-merit, kind="stable")[: np.count_nonzero(merit > _ALIKE * merit.max())]:
             points = (rings[row] + 0.5 + 0.5j) * step - 0.5 - 0.5j + self.origin
             outline = shapely.Polygon(np.c_[points.real, points.imag])
             if any(brighter[row] != other.sign or outline.intersects(other.outline) for other in found):
                 continue
             # Diffraction leaves streaks and crescents in a particle.
-            compact = solidity(outline) > 0.85 and _slenderness(outline) < 1.3 * _slenderness(self.outline)
+            compact = solidity(outline) > _COMPACT and _slenderness(outline) < 1.3 * _slenderness(
+                self.outline
+            )
             if compact and not self._is_speck(outline, steepness[row] > _OVER_TEXTURE * texture):
                 found.append(Candidate(outline, int(brighter[row]), blur * step))
         return found

@@ -14,6 +14,7 @@ from napari_particlesize.methods.contours import as_polygons, corners_of, resamp
 _FAINTEST = 0.07
 """The least contrast of a shell, over that of what it surrounds."""
 _SAMPLES = 64
+"""Along each ray that looks for a shell."""
 
 
 @dataclass(frozen=True)

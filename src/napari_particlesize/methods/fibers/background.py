@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from napari_particlesize.core.arrays import Image
 from napari_particlesize.core.progress import Progress, silent
-from napari_particlesize.measure.filters import dilated, median_3x3, resized
+from napari_particlesize.measure.filters import dilated, median_3x3, resized, scatter
 from napari_particlesize.methods.fibers import Fibers
 from napari_particlesize.methods.fibers.settings import FiberSettings
 
@@ -18,7 +18,9 @@ MOST_FRAMES = 49
 
 _MOST_BYTES = 400e6
 _CELLS = 112
+"""A frame is reduced to so many cells across before its background is fitted."""
 _DEGREE = 4
+"""Of the polynomial background."""
 _THOROUGH, _QUICK = (0, 0, 0, 6, 4, 4, 3, 2, 2, 1.5), (0, 0, 4, 3)
 """For each round of fitting, the reach of a local mean in cells, or 0 for the polynomial."""
 
@@ -96,7 +98,7 @@ def _surface(cells: Image, sign: int, reaches: Sequence[float]) -> np.ndarray:
             near, weight = ndimage.gaussian_filter(both, reach, axes=(1, 2), mode="constant", truncate=2.5)
             surface += near / (weight + 0.01)
         depth = sign * (surface - values) if sign else abs(surface - values)
-        noise = 1.48 * np.median(abs(depth)[clear])
+        noise = scatter(depth[clear], about=0)
         clear = (depth <= 2.5 * noise) & (depth >= -8 * noise)
         # An object has an edge. What the background reaches without a step is the lamp, however dark.
         calm = dilated(surface - values, 1) + dilated(values - surface, 1) <= max(

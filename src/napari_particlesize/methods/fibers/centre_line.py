@@ -18,6 +18,7 @@ from napari_particlesize.methods.fibers.pixels import Pixels, principal_axes
 
 _STEPS = [(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1), (-1, 1), (1, -1)]
 _SMALLEST_PIECE = 25
+"""In pixels, of a part of an object that counts as a body of its own."""
 _SMOOTHING = 6.0
 """The penalty on third differences, which leaves arcs their radius. It smooths over about 0.7 widths."""
 

@@ -15,8 +15,11 @@ from napari_particlesize.methods.fibers.pixels import Pixels
 _AROUND = np.ones((3, 3), np.uint8)
 _BEYOND_BLUR = [(4, 0), (-4, 0), (0, 4), (0, -4), (3, 3), (-3, 3), (3, -3), (-3, -3)]
 _PALEST, _FEWEST_PALE = 0.1, 60
+"""The least density and number of pixels of a pale fibre that lies across a dark one."""
 _MOST_ARMS = 8
+"""A junction with more arms is too tangled to separate."""
 _MOST_FIBRES = 60
+"""So is an object with more fibres."""
 _LOOSE_END = np.radians(45) ** 2
 """What it costs to end an arm in a junction; going on costs the sum of its two squared turns."""
 _CLEAR_LEAD = np.radians(20) ** 2

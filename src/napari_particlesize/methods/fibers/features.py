@@ -13,10 +13,12 @@ from napari_particlesize.core.arrays import Floats, Mask, Points
 from napari_particlesize.methods.fibers.pixels import Pixels, principal_axes
 
 _FIRST_DEGREE = 6
+"""Of the polynomial backbone that gives a first aspect ratio."""
 _HIGHEST_DEGREE = 10
 _PIXELS_A_DEGREE = 16
 """With fewer, a polynomial can thread the pixels one by one, and is then of any length."""
 _ANGLES = 12
+"""The directions that are tried for the backbone's axis, before the search narrows `_ZOOMS` times."""
 _ZOOMS = 4
 _BANDWIDTH = 0.2
 """Half the width of the triangular kernel that differentiates Ψ, as a share of the mean density."""

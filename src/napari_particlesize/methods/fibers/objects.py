@@ -23,7 +23,9 @@ Columns = dict[str, Any]
 WORKING = ["round_width", "roundness", "peak", "middle", "gradient"]
 """Columns that are not stored."""
 _SMALLEST_TANGLE = 120
+"""In pixels. A smaller object is taken for one fibre."""
 _DARK = 0.3
+"""Above this mean density, an object is also checked for bodies that only blur joins."""
 
 
 def measure_objects(pixels: Pixels, shape: tuple[int, int], stretch: float) -> tuple[Pixels, Ints, Columns]:

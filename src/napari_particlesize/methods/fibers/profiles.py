@@ -16,8 +16,10 @@ _ALONG = np.linspace(-1, 1.5, 26)
 _FOLDED = np.linspace(0, 0.8, 13)
 """Where profiles are compared with models, in widths at half contrast from the centre."""
 _MOST_PROFILES = 48
+"""Across one object, for its mean profile."""
 _EVEN_PX = 8
 _NOISE_MISFIT = 2e-5
+"""Added to both models' misfits, so that two nearly perfect fits decide nothing."""
 
 
 class Widths(NamedTuple):

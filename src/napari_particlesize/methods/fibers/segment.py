@@ -12,7 +12,9 @@ from napari_particlesize.methods.fibers.pixels import Pixels
 from napari_particlesize.methods.fibers.settings import FiberSettings
 
 FEWEST_PIXELS = 6
+"""Of an object."""
 _HIGH_SIGMAS, _LOW_SIGMAS = 6.5, 2.5
+"""The two thresholds are at least so many standard deviations of the noise."""
 _NOISY = 1 / 22
 """Noise above this density after the median would break objects up."""
 

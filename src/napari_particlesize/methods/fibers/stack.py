@@ -35,6 +35,7 @@ _DEFAULTS = FiberSettings()
 _STILL = "Nothing moves between the frames. If they show a still specimen, set the background to frame."
 _DETECTION_LIMIT_PX = 3.0
 _CUT_BY_LETTERING_PX = 1.5
+"""An object this close to a scale bar or lettering counts as cut."""
 _BATCH_PIXELS = 100_000
 _BATCH_FRAMES = 32
 _CLEARLY_ROUND = 0.35

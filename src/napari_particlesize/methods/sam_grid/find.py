@@ -24,6 +24,10 @@ from napari_particlesize.models.sam import INPUT, load_sam
 _OVERLAP = INPUT // 8
 _BATCH = 4
 _STANDS_OUT = 5  # in standard deviations of the background
+_STABLE = 0.7
+"""The least share of a mask that stays when its logits are cut at 1 instead of -1."""
+_SOLID = 0.9
+"""A mask with this solidity is one particle, so its pixels need no further prompt."""
 
 
 def detect(
@@ -104,7 +108,7 @@ def _sweep(window: Window, settings: SamGridSettings, known: list, progress: Pro
                         whole.append((mask, answer))
                 yield from (mask for mask, _ in whole)
                 # Only the smallest solid answer settles its pixels: a larger one may be a group.
-                if solid := [pair for pair in whole if solidity(pair[0].outline) > 0.9]:
+                if solid := [pair for pair in whole if solidity(pair[0].outline) > _SOLID]:
                     covered[min(solid, key=lambda pair: pair[0].outline.area)[1] > 0] = True
 
     sparse = np.unique((np.mgrid[:4, :4].reshape(2, -1).T + 0.5) * (rows / 4, columns / 4) // 1, axis=0)
@@ -120,7 +124,7 @@ def _sweep(window: Window, settings: SamGridSettings, known: list, progress: Pro
 
 
 def _is_particle(mask: Mask, logits: np.ndarray, settings: SamGridSettings) -> bool:
-    stable = (logits > 1).sum() > 0.7 * (logits > -1).sum()
+    stable = (logits > 1).sum() > _STABLE * (logits > -1).sum()
     whole = not (mask.background or mask.cut or mask.outline.is_empty)
     return bool(stable and whole and mask.share > 0.8 and mask.score >= settings.min_quality)
 

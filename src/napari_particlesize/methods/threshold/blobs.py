@@ -12,7 +12,9 @@ from napari_particlesize.core.arrays import Image, Mask
 from napari_particlesize.core.raster import largest_part, trace_field
 
 _CONVEX = 0.965
+"""A blob with a higher solidity is one particle."""
 _NECK = 0.17
+"""How much thinner than the smaller of two lobes their neck must be, for them to be split."""
 
 
 def outlines_of(height: Image, blob: Mask, *, noise: float, floor: float, split: bool) -> list[Any]:

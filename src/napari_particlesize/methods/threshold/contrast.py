@@ -9,10 +9,14 @@ from scipy import fft, ndimage
 
 from napari_particlesize.core.arrays import Image
 from napari_particlesize.core.micrograph import intensity_range
+from napari_particlesize.measure.filters import scatter
 
 _SIGNIFICANT = 6.0
+"""A particle stands so many standard deviations of the noise above the background."""
 _CLEAN = 12.0
+"""The image is binned until typical particles stand this far above the noise."""
 _FAINTEST = 0.03
+"""The least contrast of a particle, as a share of the image's range."""
 
 
 @dataclass(frozen=True)
@@ -135,10 +139,8 @@ def _background(image: Image) -> tuple[Image, float]:
             normal + np.diag(stiffness), (rows.T @ (low * (tamed if turn < 4 else values)) @ columns).ravel()
         )
         residual = values - rows @ terms.reshape(7, 7) @ columns.T
-        below = residual[residual <= 0]
         # Where particles crowd, the first fits are poor, and their misfit must not pass for noise.
-        scatter = -1.4826 * float(np.median(below)) if len(below) else 0.0
-        noise = max(min(scatter, 3 * grain), 1e-4)
+        noise = max(min(scatter(residual[residual <= 0], about=0), 3 * grain), 1e-4)
         low = residual < 1e-4 if turn < 2 else (residual < 2.5 * noise) & (residual > -4 * noise)
     surface = (full[0] @ terms.reshape(7, 7)).astype(np.float32) @ full[1].T.astype(np.float32)
     return surface + np.float32(middle), noise

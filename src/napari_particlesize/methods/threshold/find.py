@@ -14,6 +14,8 @@ from napari_particlesize.methods.threshold.contrast import clearest, convexity, 
 from napari_particlesize.methods.threshold.settings import ThresholdSettings
 
 _MESSAGE = "Thresholding"
+_OVER_NOISE, _OVER_LEVEL = 2.5, 0.25
+"""A blob extends as far as it exceeds both this multiple of the noise and this share of a particle."""
 
 
 def detect(
@@ -40,7 +42,7 @@ def detect(
         return Particles.from_outlines()
 
     floor = relief.floor
-    blobs, _ = ndimage.label(relief.height > max(2.5 * relief.noise, 0.25 * relief.level))
+    blobs, _ = ndimage.label(relief.height > max(_OVER_NOISE * relief.noise, _OVER_LEVEL * relief.level))
     boxes = ndimage.find_objects(blobs)
     chosen = np.flatnonzero(np.bincount(blobs[relief.height > floor]))
     outlines, corners = [], []

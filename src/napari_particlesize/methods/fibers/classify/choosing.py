@@ -15,6 +15,7 @@ STRATA = 12
 FIRST_SAMPLE = 2 * STRATA
 _MOST_FITTED = 4000
 _PENALTY = 0.004
+"""Of the Lasso that tells which objects are doubtful."""
 
 
 def next_to_label(

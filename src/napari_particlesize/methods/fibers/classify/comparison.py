@@ -34,8 +34,9 @@ class Score:
     def of(
         cls, kind: str, transform: str, true: np.ndarray, found: np.ndarray, classes: Sequence[str]
     ) -> Score:
-        is_true, is_found = (np.equal.outer(names, classes).astype(np.int64) for names in (true, found))
-        return cls(kind, transform, is_true.T @ is_found)
+        from sklearn.metrics import confusion_matrix
+
+        return cls(kind, transform, confusion_matrix(true, found, labels=list(classes)))
 
     @property
     def accuracy(self) -> float:

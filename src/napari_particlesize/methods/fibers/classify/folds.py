@@ -9,12 +9,17 @@ from napari_particlesize.core.arrays import Floats, Ints, Mask
 
 def class_weights(classes: Ints) -> Floats:
     """Return a weight for each row; they add up to 1, in equal parts for each class."""
-    weights = 1 / np.bincount(classes)[classes]
-    return weights / weights.sum()
+    from sklearn.utils.class_weight import compute_sample_weight
+
+    return compute_sample_weight("balanced", classes) / len(classes)
 
 
 def held_out(classes: Ints, folds: int) -> Iterator[Mask]:
-    """Yield each stratified fold. Unlike scikit-learn's, these accept a class with fewer rows than folds."""
+    """Yield each stratified fold.
+
+    `StratifiedKFold` refuses the first labels that a user gives: it raises while every class has fewer rows
+    than folds, and warns while any has.
+    """
     order = np.lexsort((np.random.default_rng(0).random(len(classes)), classes))
     fold = np.argsort(order) % folds
     return (fold == index for index in range(min(folds, len(classes))))

@@ -31,7 +31,8 @@ def predict(fitted: Arrays, values: Floats) -> Floats:
 def _solve(values: Floats, classes: Ints, count: int, penalty: float) -> Arrays:
     """Each slope is the difference of two parts that cannot be negative, which makes the penalty smooth.
 
-    On a few hundred rows this takes a twentieth of the time of scikit-learn's only solver for it.
+    On 300 rows of 8 features this takes a fifth of the time of SAGA, the only solver for it in
+    scikit-learn, and a comparison of classifiers makes 400 such fits.
     """
     weights, wanted, size = class_weights(classes)[:, None], np.eye(count)[classes], values.shape[1] * count
 

@@ -20,6 +20,7 @@ LAYERS = {
 }
 _GATES = {"dense": 1, "lstm": 3, "gru": 2, "out": 1}
 _STEPS, _BATCH, _RATE, _JITTER = 240, 96, 0.01, 0.15
+"""Adam's steps, batch size and first learning rate, and the noise added to standardised features."""
 
 
 def fit(kind: str, values: Floats, classes: Ints) -> Arrays:

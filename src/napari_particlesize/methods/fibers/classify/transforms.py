@@ -24,6 +24,7 @@ def binary_features(features: Sequence[str]) -> list[str]:
 def fit_transform(values: Floats, features: Sequence[str], transform: str, *, fines_um: float) -> Arrays:
     """Return the parameters of a transform. A power of 1 and a cut of NaN leave a feature as it is."""
     from scipy.stats import yeojohnson_normmax
+    from sklearn.preprocessing import StandardScaler
 
     fitted = {"power": np.ones(len(features)), "cut": np.full(len(features), np.nan)}
     for index, (name, column) in enumerate(zip(features, values.T, strict=True)):
@@ -31,9 +32,8 @@ def fit_transform(values: Floats, features: Sequence[str], transform: str, *, fi
             fitted["power"][index] = np.clip(yeojohnson_normmax(column), -30, 30)
         elif transform == "binary" and name in binary_features(features):
             fitted["cut"][index] = ward_cut(column) if name == ATTENUATION else fines_um
-    shaped = _shaped(values, fitted)
-    spread = shaped.std(axis=0)
-    return fitted | {"mean": shaped.mean(axis=0), "spread": np.where(spread > 1e-12, spread, 1)}
+    scaler = StandardScaler().fit(_shaped(values, fitted))
+    return fitted | {"mean": scaler.mean_, "spread": scaler.scale_}
 
 
 def apply_transform(values: Floats, fitted: Arrays) -> Floats:
@@ -50,8 +50,7 @@ def ward_cut(values: Floats) -> float:
 
 
 def _shaped(values: Floats, fitted: Arrays) -> Floats:
-    from scipy.special import boxcox1p
+    from scipy.stats import yeojohnson
 
-    power, size = fitted["power"], abs(values)
-    shaped = np.where(values >= 0, boxcox1p(size, power), -boxcox1p(size, 2 - power))
+    shaped = np.column_stack([yeojohnson(*pair) for pair in zip(values.T, fitted["power"], strict=True)])
     return np.where(np.isnan(fitted["cut"]), shaped, values > fitted["cut"])
