@@ -28,12 +28,26 @@ def test_more_like_these_keeps_one_kind_until_it_is_forgotten(found):
     assert len(found.table) == len(MIXED)
 
 
-def test_doubtful_particles_come_up_in_turn_and_the_delete_key_rejects(found):
+def test_one_click_decides_on_doubtful_objects(found):
+    assert found.results.doubts.isHidden()
+    rows = found.session.result.particles
+    found.session.document.apply(
+        Edit(rows, rows.with_columns(doubtful=found.table["ecd_nm"].to_numpy() < 20))
+    )
+    found.settle()
+    assert "from 18 to 36" in found.results.doubts.sentence.text()
+    assert len(found.results.doubts.gallery.rows) == 18
+    found.press("Count them")
+    assert (found.table["status"] == "ok").all()
+    assert found.results.doubts.isHidden()
+
+
+def test_unsure_particles_come_up_in_turn_and_the_delete_key_rejects(found):
     rows = found.session.result.particles
     found.session.document.apply(Edit(rows, rows.with_columns(confidence=[0.9] * 34 + [0.6, 0.5])))
     found.settle()
     for expected in (36, 35):
-        found.press("Next doubtful")
+        found.press("Next unsure")
         assert list(found.session.selection) == [expected]
     found.key(Qt.Key.Key_Delete)
     assert list(found.table.query("status == 'rejected'").index) == [35]
@@ -46,6 +60,12 @@ def test_teaching_reports_its_score_and_the_recipe_names_the_model(found, tmp_pa
     monkeypatch.setattr(find_dock, "ask_new_file", lambda *_: tmp_path / "mine.safetensors")
     found.press("Delete")
     found.click((32, 32))
+    (listed,) = found.find.teach_list.findItems("", Qt.MatchFlag.MatchContains)
+    assert listed.text() == found.workspace.session.image.name
+    listed.setCheckState(Qt.CheckState.Unchecked)
+    found.press("Teach…")
+    assert "tick it" in found.find.status.label.text()
+    found.find.teach_list.item(0).setCheckState(Qt.CheckState.Checked)
     found.press("Teach…")
     found.settle()
     assert "F1" in found.find.status.label.text()

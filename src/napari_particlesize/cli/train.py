@@ -16,6 +16,7 @@ def train(
     *,
     out: Path,
     method: Literal["detector", "agglomerate-ann"] = "detector",
+    device: Literal["auto", "cuda", "mps", "cpu"] = "auto",
 ) -> int:
     """Teach the detector from corrected images, or train the agglomerate networks, and write a model file.
 
@@ -28,6 +29,8 @@ def train(
         The model file to write, such as gold.safetensors.
     method
         What to train. agglomerate-ann needs no corrections: it trains on synthetic likenesses of the images.
+    device
+        Where the detector is taught; auto takes a GPU that works.
     """
     if method == "agglomerate-ann":
         return _train_agglomerate_ann(results, out)
@@ -59,8 +62,9 @@ def train(
             (replace(micrograph, imaged_rows=result.imaged_rows, annotations=result.annotations), result)
         )
     supported = all(result.method == "supported" for result in chosen.values())
+    print("Teaching from", ", ".join(result.name for result in chosen.values()))
     with progress_bar() as progress:
-        print(teach_from(images, out, supported=supported, progress=progress))
+        print(teach_from(images, out, supported=supported, device=device, progress=progress))
     return 0
 
 

@@ -91,7 +91,7 @@ def status(result: Result, sizes: pd.DataFrame, filters: Filters) -> np.ndarray:
         "ok": particles["overrule"] == COUNT,
         "outside_region": outside,
         "border": particles["border"] & (not filters.include_border),
-        "too_many_primaries": particles.table.reindex(columns=["too_many_primaries"]).eq(True).iloc[:, 0],
+        "too_many_primaries": _has(particles, "too_many_primaries"),
         "occluded": particles["occluded"] & (not filters.include_occluded),
         "touching": _touching(particles) if filters.isolated_only else np.zeros(len(particles), bool),
         "filtered": np.zeros(len(particles), bool),
@@ -101,6 +101,9 @@ def status(result: Result, sizes: pd.DataFrame, filters: Filters) -> np.ndarray:
         | (sizes["solidity"] < shape(filters.min_solidity))
         | (sizes["aspect_ratio"] < shape(filters.min_aspect_ratio))
         | (sizes["aspect_ratio"] > shape(filters.max_aspect_ratio)),
+        "dirt" if filters.doubtful == "dirt" else "doubtful": _has(particles, "doubtful")
+        & (particles["origin"] == "found")
+        & (filters.doubtful != "count"),
     }
     if filters.keep and len(particles):
         columns = sizes.assign(
@@ -112,6 +115,11 @@ def status(result: Result, sizes: pd.DataFrame, filters: Filters) -> np.ndarray:
                 reason = reason_of(condition)
                 reasons[reason] = np.asarray(reasons[reason]) | ~meets(columns, condition, result.calibration)
     return np.select([np.asarray(applies, bool) for applies in reasons.values()], list(reasons), "ok")
+
+
+def _has(particles: Particles, flag: str) -> Mask:
+    """Return a flag that only some methods set."""
+    return particles.table.reindex(columns=[flag])[flag].eq(True).to_numpy(bool)
 
 
 def _touching(particles: Particles) -> Mask:

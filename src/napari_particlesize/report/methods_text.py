@@ -54,6 +54,7 @@ def filter_sentences(filters: Filters) -> Iterable[str]:
     elif filters.isolated_only:
         yield f"Only {kind} were counted."
     kept = {"cut by the border": filters.include_border, "partly hidden": filters.include_occluded}
+    kept["of a doubtful second kind"] = filters.doubtful == "count"
     if included := _listed(reason for reason, applies in kept.items() if applies):
         yield f"Particles {included} were counted."
 

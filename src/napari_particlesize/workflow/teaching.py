@@ -17,6 +17,7 @@ def teach_from(
     out: Path,
     *,
     supported: bool = False,
+    device: str = "auto",
     progress: Progress = silent,
 ) -> Report:
     """Teach from every frame that the user has corrected; in a single image, from that."""
@@ -26,4 +27,4 @@ def teach_from(
         by_hand = (particles["origin"] != "found") | particles["rejected"] | (result.frames == 1)
         for frame in np.unique(particles["frame"][by_hand]):
             examples.append((picture(micrograph, frame), particles.where(particles["frame"] == frame)))
-    return teach(examples, out, supported=supported, progress=progress)
+    return teach(examples, out, supported=supported, device=device, progress=progress)

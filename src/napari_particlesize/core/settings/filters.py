@@ -1,6 +1,6 @@
 """Settings that decide which particles count."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -31,6 +31,8 @@ class Filters(Settings):
     """Count particles that the border cuts, although their sizes are too small."""
     include_occluded: bool = False
     """Count particles that are partly hidden, although their sizes are estimates."""
+    doubtful: Literal["undecided", "count", "dirt"] = "undecided"
+    """Whether objects of a second kind, which may be dirt or small particles, count."""
 
     @field_validator("keep", mode="before")
     @classmethod

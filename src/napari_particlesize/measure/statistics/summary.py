@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,6 +46,8 @@ QUANTITIES = {
 REASONS = {
     "border": "cut by the border",
     "occluded": "partly hidden",
+    "doubtful": "doubtful",
+    "dirt": "taken for dirt by the user",
     "too_small": "below the size filter",
     "too_large": "above the size filter",
     "shape": "outside the shape filter",
@@ -94,6 +96,8 @@ class Summary:
     classes: tuple[ClassStatistics, ...] = ()
     rods: ClassStatistics | None = None
     """The class whose length and width are stated first, in a sample that is mostly rods."""
+    doubt: str = ""
+    """What counting the doubtful objects would do, if there are any."""
 
     @property
     def label(self) -> str:
@@ -187,7 +191,29 @@ def summarise(population: Population, settings: StatisticsSettings, *, intervals
     """Return the statistics that the settings ask for.
 
     Without `intervals` it takes a few milliseconds, and has no fits and no nanomaterial verdict either.
+    A verdict that counting the doubtful objects would overturn is `undecided`.
     """
+    summary, status = _summarised(population, settings, intervals), population.table["status"]
+    if not (doubtful := summary.excluded.get("doubtful")):
+        return summary
+    table = population.table.assign(status=status.mask(status == "doubtful", "ok"))
+    other = _summarised(replace(population, table=table), settings, intervals)
+    effects = [f"the count from {summary.count:,} to {other.count:,}"]
+    for key, name in (("mean", "the mean"), ("d10", "D10"), ("d50", "D50")) if summary.count else ():
+        if (before := summary.row(key).value) != (after := other.row(key).value):
+            effects.append(f"{name} from {before} to {after}")
+    doubt = (
+        f"{counted(doubtful, 'object')} may be dirt or particles. Counting them takes {', '.join(effects)}."
+    )
+    undecided = verdicts.Verdict("undecided", "it depends on whether the doubtful objects count")
+    answers = {
+        key: own if own.answer == other.verdicts[key].answer else undecided
+        for key, own in summary.verdicts.items()
+    }
+    return replace(summary, verdicts=answers, doubt=doubt, notes=(doubt, *summary.notes))
+
+
+def _summarised(population: Population, settings: StatisticsSettings, intervals: bool) -> Summary:
     column, sizes = population.column(settings.size), population.sizes(settings)
     is_length = split_unit(column)[1] in ("nm", "px")
     estimates = estimate(sizes, intervals=intervals)

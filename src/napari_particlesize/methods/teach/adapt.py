@@ -96,6 +96,7 @@ def teach(
     *,
     supported: bool = False,
     steps: int = STEPS,
+    device: str = "auto",
     progress: Progress = silent,
 ) -> Report:
     """Adapt the shipped model to images in which every particle is outlined, and write the change to `out`.
@@ -116,7 +117,7 @@ def teach(
         raise ParticleSizeError(
             f"Teach needs {FEWEST_PARTICLES} or more outlined particles, two in one image: add more."
         )
-    shipped = load()
+    shipped = load(device=device)
     before = _scores(shipped, lessons, supported, span(progress, 0, 0.07))
     # Left to each image's histogram, dark particles among bright holes could turn into the holes.
     first = lessons[0].image

@@ -15,12 +15,13 @@ from napari_particlesize.widgets.panels.controls import AllFrames, MethodList
 from napari_particlesize.widgets.panels.dock import Dock
 from napari_particlesize.widgets.panels.image_panel import ImagePanel
 from napari_particlesize.widgets.panels.search import find_particles
+from napari_particlesize.widgets.panels.teach_list import TeachList
 from napari_particlesize.widgets.parts.dialogs import MODEL_FILES, ask_new_file
 from napari_particlesize.widgets.parts.layout import folded, row, scrolling, text_label
 from napari_particlesize.widgets.window.placing import MAIN_DOCKS, MORE_DOCKS, show_dock
 from napari_particlesize.workflow.document import Edit
 
-_DOUBTFUL_BELOW = 0.8
+_UNSURE_BELOW = 0.8
 
 
 class FindDock(Dock):
@@ -28,6 +29,7 @@ class FindDock(Dock):
         super().__init__(napari_viewer)
         workspace = self.workspace
         self.image_panel = ImagePanel(self)
+        self.teach_list = TeachList(workspace)
         self.all_frames = AllFrames(self)
         sections = {name: kind for method in detectors().values() for name, kind in method.settings.items()}
         self._method_forms = {
@@ -58,9 +60,9 @@ class FindDock(Dock):
                 self._forget,
                 row(
                     self.button(
-                        "Next doubtful",
+                        "Next unsure",
                         "Show the counted particle that the method is least sure of.",
-                        self._next_doubtful,
+                        self._next_unsure,
                     ),
                     more,
                 ),
@@ -83,7 +85,8 @@ class FindDock(Dock):
                     self.button(
                         "Find more like these", "Keep only particles like the marked ones.", self._more
                     ),
-                    text_label("Or correct one to five images completely, and keep them open."),
+                    text_label("Or correct one to five images completely, and keep them open:"),
+                    self.teach_list,
                     self.button(
                         "Teach…", "Adapt the detector to the corrected images in about a minute.", self._teach
                     ),
@@ -128,12 +131,12 @@ class FindDock(Dock):
         session = self.workspace.session
         session.document.apply(Edit(before=session.result.particles))
 
-    def _next_doubtful(self) -> None:
+    def _next_unsure(self) -> None:
         session = self.workspace.session
         table = session.result.particles.table
         shown = self.workspace.measuring.shown
         counts = table.index.isin(shown.table.index[shown.table["status"] == "ok"] if shown else [])
-        unsure = table[counts & (table["confidence"] < _DOUBTFUL_BELOW) & (table["origin"] == "found")]
+        unsure = table[counts & (table["confidence"] < _UNSURE_BELOW) & (table["origin"] == "found")]
         waiting = [
             id_
             for id_ in unsure["confidence"].sort_values().index
@@ -141,7 +144,7 @@ class FindDock(Dock):
         ]
         if not waiting:
             self._reviewed.clear()
-            self.status.say("No doubtful particle is left.")
+            self.status.say("No unsure particle is left.")
             return
         self._reviewed.add((id(session), waiting[0]))
         session.reveal(waiting[0], zoom=True)
@@ -191,13 +194,11 @@ class FindDock(Dock):
         )
 
     def _teach(self) -> None:
-        corrected = [
-            (s.micrograph, s.result)
-            for s in self.workspace.sessions
-            if s.result.corrected and not s.source_is_missing
-        ]
+        corrected = [(session.micrograph, session.result) for session in self.teach_list.sessions()]
         if not corrected:
-            raise ParticleSizeError("First correct an image, so that every particle in it is right.")
+            raise ParticleSizeError(
+                "First correct an image, so that every particle in it is right, and tick it in the list."
+            )
         out = ask_new_file(self, "Save the taught model", "taught.safetensors", MODEL_FILES)
         if out is None:
             return
@@ -206,7 +207,13 @@ class FindDock(Dock):
         def teach(progress: Progress) -> Any:
             from napari_particlesize.workflow.teaching import teach_from
 
-            return teach_from(corrected, out, supported=recipe.method == "supported", progress=progress)
+            return teach_from(
+                corrected,
+                out,
+                supported=recipe.method == "supported",
+                device=recipe.detector.device,
+                progress=progress,
+            )
 
         def done(report: Any) -> None:
             self.workspace.settings.update_section("detector", model=out)

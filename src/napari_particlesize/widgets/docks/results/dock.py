@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QBoxLayout, QLabel, QSplitter, QTabWidget, QTextBrows
 
 from napari_particlesize.measure.conditions import class_column
 from napari_particlesize.measure.descriptors import column_label
+from napari_particlesize.widgets.docks.results.doubts import Doubts
 from napari_particlesize.widgets.docks.results.export_menu import export_menu
 from napari_particlesize.widgets.docks.results.figure import FigureDialog
 from napari_particlesize.widgets.docks.results.filters import ClassList, FiltersPanel
@@ -62,10 +63,11 @@ class ResultsDock(Dock):
             "Filters",
         )
         self.tabs.addTab(scrolling(self.plots.options, self.form("statistics", _ANALYSIS)), "Settings")
+        self.doubts = Doubts(self)
         self.verdicts = Verdicts(self, self.gallery)
         self._halves = QSplitter(Qt.Orientation.Vertical)
         self._halves.addWidget(self.plots)
-        self._halves.addWidget(column(self.tabs, self.verdicts))
+        self._halves.addWidget(column(self.doubts, self.tabs, self.verdicts))
         self._halves.setSizes([1000, 1250])
         export = self.button("Export", "Tables, figures and ImageJ ROIs.", lambda: None)
         export.setMenu(export_menu(self, self.table, self.plots))

@@ -19,7 +19,7 @@ from napari_particlesize.widgets.panels.dock import Dock
 from napari_particlesize.widgets.parts.layout import choices, folded, row, set_choices
 from napari_particlesize.widgets.parts.plot_view import PlotView
 
-_SWITCHES = ["isolated_only", "include_border", "include_occluded"]
+_SWITCHES = ["isolated_only", "include_border", "include_occluded", "doubtful"]
 
 
 class ClassList(QWidget):

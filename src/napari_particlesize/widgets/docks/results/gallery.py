@@ -70,10 +70,11 @@ class Gallery(QListView):
     """The user selected these particles of the image in view, and perhaps some `elsewhere`."""
     delete_pressed = Signal()
 
-    def __init__(self, images: OpenImages) -> None:
+    def __init__(self, images: OpenImages, *, only: str = "") -> None:
+        """`only` names the one status to show."""
         super().__init__(viewMode=QListView.ViewMode.IconMode, resizeMode=QListView.ResizeMode.Adjust)
         self.setToolTip("Select thumbnails, with Shift or Ctrl for several; the Delete key deletes them.")
-        self._images, self.jobs = images, Jobs(self)
+        self._images, self._only, self.jobs = images, only, Jobs(self)
         self._model, self._pictures = _Model(self), Pictures(self, _SIDE, self._maker)
         self._sightings = pd.DataFrame()
         self.setModel(self._model)
@@ -102,7 +103,7 @@ class Gallery(QListView):
             self.jobs.cancel()
             self._show((pd.DataFrame(), ""))
         else:
-            self.jobs.run("sort", lambda _: _sorted(measured, order), self._show, queue=NUMBERS)
+            self.jobs.run("sort", lambda _: _sorted(measured, order, self._only), self._show, queue=NUMBERS)
 
     def picture_of(self, row: pd.Series) -> Any:
         session = self._images.current
@@ -160,10 +161,11 @@ class Gallery(QListView):
         return work
 
 
-def _sorted(measured: Measured, order: str) -> tuple[pd.DataFrame, str]:
+def _sorted(measured: Measured, order: str, only: str) -> tuple[pd.DataFrame, str]:
     """Return the rows in their order, and the column that captions them."""
     population = measured.overview.population
     rows = population.table.assign(own=measured.overview.own)
+    rows = rows[rows["status"] == only] if only else rows
     if order in rows:
         return rows[rows["status"] != "rejected"].sort_values(order, kind="stable"), order
     rows = rows.iloc[np.argsort(-oddness(rows), kind="stable")]
