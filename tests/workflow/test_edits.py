@@ -12,7 +12,8 @@ from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.result import Region, Result
 from napari_particlesize.measure.table import measure
-from napari_particlesize.workflow import cores, edits
+from napari_particlesize.workflow import core_shell as cores
+from napari_particlesize.workflow import edits
 from napari_particlesize.workflow.document import Document
 from napari_particlesize.workflow.store import frame_labels, read_outlines, write_outlines
 

@@ -16,7 +16,7 @@ _COMMANDS = {
     "fibers": "Measure and classify fibres in a stack, or in an analyser's table.",
     "compare": "Compare samples, runs or manual measurements.",
     "figure": "Draw a sample's micrograph with its histogram, for a paper.",
-    "train": "Teach the detector from corrected images, or train the agglomerate networks.",
+    "train": "Teach the detector from corrected images, or train a method's own networks.",
     "weights": "Gather SAM's weights for a computer with no network.",
 }
 

@@ -25,6 +25,7 @@ TABLE = [
     "napari_particlesize.methods.fibers:Classes",
     "napari_particlesize.methods.shapes:Shapes",
     "napari_particlesize.methods.core_shell:CoreShell",
+    "napari_particlesize.methods.films:Films",
 ]
 """In the order of the window's lists and of the report's sections."""
 

@@ -1,4 +1,4 @@
-"""The sizes of particles that have a centre line, as fibres do."""
+"""The sizes of particles that have a centre line."""
 
 import pandas as pd
 
@@ -8,7 +8,7 @@ _STORED = ("centre_length", "centre_width", "contour_length", "projected_length"
 
 
 def along_centre_lines(table: pd.DataFrame, calibration: Calibration | None) -> pd.DataFrame:
-    """Take length and width from the centre line, as a box around a bent fibre has neither, and add µm."""
+    """Take length and width from the centre line, as a box around a bent thread has neither, and add µm."""
     if "centre_length_px" not in table:
         return table
     unit, scale = ("nm", calibration.nm) if calibration else ("px", 1.0)

@@ -31,6 +31,8 @@ class StatisticsSettings(Settings):
     """Draw sizes on a logarithmic axis."""
     fit: Literal["best", "normal", "log-normal", "mixture", "none"] = "best"
     """The curve drawn over the histogram."""
+    seconds_per_frame: float | None = Field(None, gt=0)
+    """The time between the frames of a film, for its table and plots; they count frames if empty."""
     metal: MetalName | None = None
     """The metal of a catalyst, for its dispersion and specific surface area."""
     min_mean: Length | None = None

@@ -10,7 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from napari_particlesize.core.arrays import Ints
+from napari_particlesize.core.arrays import Floats, Ints
 from napari_particlesize.core.result import Result
 from napari_particlesize.measure.measured import MeasuredImage
 from napari_particlesize.measure.repeats.alignment import Field, Placement, as_xy
@@ -56,6 +56,22 @@ def fields_and_films(image: MeasuredImage) -> tuple[list[Field], list[Film]]:
         fields = [Field(own, centres[own], diameters[own], cut[own], corner) for own in parts]
         _known[image.result] = fields, find_films(fields)
     return _known[image.result]
+
+
+def is_film(image: MeasuredImage) -> bool:
+    return len(image.frames) > 1 and bool(fields_and_films(image)[1])
+
+
+def paths(image: MeasuredImage) -> Floats:
+    """Return rows of (track, frame, y, x) for the particles of a film that are seen more than once."""
+    if not is_film(image):
+        return np.empty((0, 4))
+    fields, films = fields_and_films(image)
+    linked = [fields[place].rows for film in films for place in set(film.places) - set(film.spoilt)]
+    rows = image.table.assign(track=find_tracks([image]).numbers).iloc[np.concatenate(linked)]
+    rows = rows[rows["status"] != "rejected"].drop_duplicates(["track", "frame"])
+    rows = rows[rows.duplicated("track", keep=False)].sort_values(["track", "frame"])
+    return rows[["track", "frame", "y_px", "x_px"]].to_numpy(float)
 
 
 def find_tracks(images: Sequence[MeasuredImage]) -> Tracks:

@@ -9,7 +9,7 @@ from napari_particlesize.widgets.panels.controls import ToolButtons
 from napari_particlesize.widgets.panels.dock import Dock
 from napari_particlesize.widgets.panels.method_summary import Findings, Found
 from napari_particlesize.widgets.parts.layout import folded, row, scrolling
-from napari_particlesize.workflow import cores
+from napari_particlesize.workflow import core_shell as cores
 from napari_particlesize.workflow.document import Edit
 
 

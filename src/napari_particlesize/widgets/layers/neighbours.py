@@ -43,7 +43,11 @@ def masks_of(image: Any, layers: Iterable[Any]) -> list[Any]:
 
 
 def lay_on(layer: Any, image: Any) -> None:
-    for name, value in placement(image).items():
+    place(layer, placement(image))
+
+
+def place(layer: Any, keywords: dict[str, Any]) -> None:
+    for name, value in keywords.items():
         if value is not None:
             setattr(layer, name, value)
 

@@ -7,7 +7,7 @@ from typing import Any
 from napari.layers import Shapes
 
 from napari_particlesize.plugin.layers import placement
-from napari_particlesize.widgets.layers.neighbours import lay_on
+from napari_particlesize.widgets.layers.neighbours import place
 from napari_particlesize.widgets.layers.stage import Stage
 from napari_particlesize.widgets.parts.background import FILES
 
@@ -42,7 +42,7 @@ class Overlay:
                 data,
                 name=f"{self._stage.image.name} {self._suffix}",
                 visible=state.is_current,
-                **placement(self._stage.image),
+                **self.placement(),
                 metadata={OVERLAY: True, COVERED: not state.is_current},
                 **options,
             )
@@ -54,6 +54,9 @@ class Overlay:
         layers.selection.active = active
         self._stage.overlay_added.emit()
         return self._layer
+
+    def placement(self) -> dict[str, Any]:
+        return placement(self._stage.image)
 
     def take_over(self, layer: Any) -> None:
         self._layer, self._name = layer, layer.name
@@ -68,7 +71,7 @@ class Overlay:
     def follow_image(self) -> None:
         if (layer := self.existing) is None:
             return
-        lay_on(layer, self._stage.image)
+        place(layer, self.placement())
         if layer.name == self._name:
             layer.name = f"{self._stage.image.name} {self._suffix}"
             self._name = layer.name

@@ -60,7 +60,7 @@ def save(dock: Dock, session: Session, *, ask: bool = False, then: Callable[[], 
                 start_writing(replacing=True)
             return
         workspace.saved_last = folder
-        session.mark_saved(result, folder, saved.image_folder)
+        session.mark_saved(result, recipe, folder, saved.image_folder)
         workspace.tell(
             " ".join([f"Saved in {folder}.", *saved.problems]), fault=bool(saved.problems), near=dock
         )

@@ -1,5 +1,6 @@
 """One open image: its document, the frame in view, the selection, and where it is saved."""
 
+import zlib
 from collections.abc import Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from psygnal import Signal
 
 from napari_particlesize.core.arrays import Image
 from napari_particlesize.core.errors import ParticleSizeError, explain
+from napari_particlesize.core.method_table import presentation
 from napari_particlesize.core.micrograph import Micrograph
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.core.result import Result
@@ -45,6 +47,9 @@ class OpenImage:
         self.document, self.saved = Document(opened.result), opened.result
         self.folder, self.image_folder = opened.folder, opened.image_folder
         self.found_with: Recipe | None = None
+        self.saved_with: Recipe | None = None
+        self._checksums: dict[int, int] = {}
+        self.pixels_changed(0)
         self.is_open, self.is_current = True, False
         self.selection = np.zeros(0, np.int64)
         self.frame_index = 0
@@ -77,7 +82,20 @@ class OpenImage:
         if self.source_is_missing:
             raise ParticleSizeError("This needs the image: press Locate the image in the Find dock.")
 
-    def mark_saved(self, result: Result, folder: Path, image_folder: Path) -> None:
+    def pixels_changed(self, frame: int) -> bool:
+        """Tell whether someone has written into a frame's array since this was first asked."""
+        data = self.micrograph.data
+        if not isinstance(data, np.ndarray) or not data.flags.writeable:
+            return False
+        checksum = zlib.crc32(np.ascontiguousarray(data[frame] if self.micrograph.is_stack else data).data)
+        return self._checksums.setdefault(frame, checksum) != checksum
+
+    def is_saved_as(self, recipe: Recipe) -> bool:
+        """Tell whether the folder holds these particles, with this recipe's filters and statistics."""
+        return not self.unsaved and presentation(self.saved_with or recipe) == presentation(recipe)
+
+    def mark_saved(self, result: Result, recipe: Recipe, folder: Path, image_folder: Path) -> None:
+        self.saved_with = recipe
         self.saved, self.folder, self.image_folder = result, folder, image_folder
         self._protect()
         self.changed.emit()

@@ -1,6 +1,7 @@
 """The open images of one viewer, and which of them is the current one."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -90,6 +91,7 @@ class OpenImages(QObject):
         """Forget an image. Its unsaved corrections stay in the recovery folder."""
         session.close()
         session.image.events.data.disconnect(self._data_replaced)
+        session.image.events.set_data.disconnect(self._refreshed)
         self.sessions.remove(session)
         if self.current is session:
             self._set_current(None)
@@ -142,6 +144,8 @@ class OpenImages(QObject):
         session = Session(Jobs(self), self.viewer, layer, opened)
         self.sessions.append(session)
         layer.events.data.connect(self._data_replaced)
+        if isinstance(layer, Image):
+            layer.events.set_data.connect(self._refreshed)
         session.changed.connect(lambda: self.changed.emit())
         session.selection_changed.connect(lambda: self.selection_changed.emit())
         session.stage.overlay_added.connect(lambda: self.layers_changed.emit())
@@ -155,7 +159,7 @@ class OpenImages(QObject):
         session.start()
         self._agree_on_units()
         if recipe := layer.metadata.get("recipe"):
-            session.found_with = recipe
+            session.found_with = session.saved_with = recipe
             if session.folder != self._folder:
                 # The stored edge model and pixel size belong to that folder's images alone.
                 self.settings.replace(
@@ -269,6 +273,13 @@ class OpenImages(QObject):
             self.close_session(session)
         self._agree_on_units()
         self._schedule()
+
+    def _refreshed(self, event: Any) -> None:
+        """`layer.data[:] = new; layer.refresh()` gives another image too, which its file no longer holds."""
+        for session in [s for s in self.sessions if s.image == event.source]:
+            if session.pixels_changed(session.stage.frame_at(self.viewer.dims.point)):
+                session.image.metadata["micrograph"] = replace(session.micrograph, path=None)
+                self._data_replaced(event)
 
     def _data_replaced(self, event: Any) -> None:
         for session in [s for s in self.sessions if s.image == event.source]:

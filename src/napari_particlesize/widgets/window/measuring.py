@@ -9,6 +9,7 @@ from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.method import Classifier
 from napari_particlesize.core.method_table import classifier, presentation
 from napari_particlesize.core.progress import Progress
+from napari_particlesize.measure.repeats.tracks import paths
 from napari_particlesize.measure.statistics.summary import Summary, summarise
 from napari_particlesize.widgets.parts.background import NUMBERS, Jobs
 from napari_particlesize.widgets.state.measured import Measured, Tints, colouring
@@ -147,6 +148,8 @@ class Measuring(QObject):
         self._sum_up(measured.overview.summary if measured else None)
         self.changed.emit()
         self._recolour()
+        if measured and (session := self._images.current) and session.micrograph.is_stack:
+            self.jobs.run("tracks", lambda _: paths(measured.images[0]), session.tracks.show, queue=NUMBERS)
 
     def _sum_up(self, summary: Summary | None) -> None:
         self.summary = summary

@@ -17,6 +17,7 @@ from napari_particlesize.widgets.layers.neighbours import lay_on, masks_of, rest
 from napari_particlesize.widgets.layers.outlines import OutlinesView
 from napari_particlesize.widgets.layers.regions import LOOKS, RegionsView
 from napari_particlesize.widgets.layers.stage import Stage
+from napari_particlesize.widgets.layers.tracks import TracksView
 from napari_particlesize.widgets.parts.background import PICTURES, Jobs
 from napari_particlesize.widgets.state.image import Opened, OpenImage
 from napari_particlesize.widgets.state.measured import Tints
@@ -66,7 +67,7 @@ class Session(OpenImage):
         self.stage = stage = Stage(self, viewer, image, jobs)
         self.frame_index = stage.frame_at(viewer.dims.point)
         self.labels, self.guides, self.centre_lines = LabelsView(stage), Guides(stage), CentreLines(stage)
-        self.outlines = OutlinesView(stage)
+        self.outlines, self.tracks = OutlinesView(stage), TracksView(stage)
         self.outlines.drawn.connect(self.labels.fill)
         self.regions = {role: RegionsView(stage, role) for role in LOOKS}
         self.edited.connect(self._show)

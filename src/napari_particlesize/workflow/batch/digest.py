@@ -52,11 +52,10 @@ def renew_digests(out: Path, entries: Sequence[Entry]) -> bool:
 
 def _digest_in_0_2(recipe: Recipe) -> str:
     """It covered the fibres' settings for every method, and no setting that its recipes do not name."""
-    own = () if recipe.method == "agglomerate" else detectors()[recipe.method].settings
+    used = (detectors()[recipe.method], *additions(recipe))
+    own = {name for method in used for name in method.outline_settings(recipe)}
     names = {"method", "pixel_size", "override_metadata", "correction_factor", "channel", "fibers", *own}
-    values = recipe.model_dump(
-        mode="json", include=names | ({"core_shell"} if recipe.core_shell.enabled else set())
-    )
+    values = recipe.model_dump(mode="json", include=names)
     for name in own:
         named = recipe.section(name).model_fields_set
         values[name] = {key: value for key, value in values[name].items() if key in named or value is None}

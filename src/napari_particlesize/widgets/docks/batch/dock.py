@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QLineEdit, QTabWidget
 
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.progress import Progress
-from napari_particlesize.core.recipe import read_recipe, write_recipe
+from napari_particlesize.core.recipe import Recipe, laid_over, read_recipe, validated, write_recipe
 from napari_particlesize.io.read import CHANNEL_RULE
 from napari_particlesize.widgets.docks.batch.review import ReviewPanel
 from napari_particlesize.widgets.panels.controls import MethodList
@@ -34,6 +34,7 @@ class BatchDock(Dock):
         self._turn = False
         """Turn to the review as soon as its list has come."""
         self._followed: Path | None = None
+        self._ran_in: Path | None = None
         self.review_panel, self.tabs = ReviewPanel(self), QTabWidget()
         self.tabs.addTab(
             scrolling(
@@ -87,10 +88,12 @@ class BatchDock(Dock):
 
     def take_folder(self, folder: Path) -> None:
         """Get ready to analyse a folder of images."""
+        from napari_particlesize.workflow.folder import results_for
+
         if self.inputs.text():  # A size that was typed for the last folder says nothing about this one.
             self.workspace.settings.update(pixel_size=None, override_metadata=False)
         self.inputs.setText(str(folder))
-        self.out.setText(str(folder.with_name(f"{folder.name} results")))
+        self.out.setText(str(results_for(folder, self._open_folders())))
         self.tabs.setCurrentIndex(0)
         self._list_images()
 
@@ -98,12 +101,27 @@ class BatchDock(Dock):
         inputs, out = _typed_path(self.inputs, "of images"), _typed_path(self.out, "for the results")
         recipe, scheduler = self.workspace.recipe, self.scheduler.text().strip() or None
 
+        shown = out.resolve() in (self._ran_in, *(folder.resolve() for folder in self._open_folders()))
+
         def work(progress: Progress) -> Any:
             from napari_particlesize.workflow.batch import run_batch
+            from napari_particlesize.workflow.folder import folder_recipe
 
-            return run_batch([inputs], out, recipe, scheduler=scheduler, progress=progress)
+            saved = folder_recipe(out)
+            if not shown:  # The window's settings change the folder's only where they are not the defaults.
+                used = laid_over(validated(Recipe, recipe.model_dump(exclude_defaults=True)), saved)
+            elif recipe.pixel_size:
+                used = recipe
+            else:  # Opening a result brings all its folder's settings but the pixel size.
+                used = recipe.model_copy(
+                    update={"pixel_size": saved.pixel_size, "override_metadata": saved.override_metadata}
+                )
+            return used, run_batch([inputs], out, used, scheduler=scheduler, progress=progress)
 
-        def done(outcome: Any) -> None:
+        def done(ran: Any) -> None:
+            (used, outcome), self._ran_in = ran, out.resolve()
+            if self.workspace.recipe == recipe:
+                self.workspace.settings.replace(used)
             counts = (
                 f"{len(outcome.analysed)} analysed, {len(outcome.kept)} kept, {len(outcome.failures)} failed."
             )
@@ -113,6 +131,10 @@ class BatchDock(Dock):
             self.review_panel.open_folder(out, begin=True)
 
         self.jobs.run("batch", work, done)
+
+    def _open_folders(self) -> list[Path]:
+        """Return the result folders whose settings the window has: those that open images are saved in."""
+        return [session.folder for session in reversed(self.workspace.sessions) if session.folder]
 
     def _list_images(self, *, turn: bool = False) -> None:
         if self.out.text().strip(' "'):

@@ -247,7 +247,7 @@ class FibersDock(Dock):
         particles, new = session.result.particles, table.set_index("id")[list(NO_CLASS)]
         old = particles.table.reindex(index=new.index, columns=new.columns)
         changed = new.index[((old != new) & (old.notna() | new.notna())).any(axis=1)]
-        # A new column must reach every row, cores and agglomerates too, or its type would be lost.
+        # A new column must reach every row, cores and groups too, or its type would be lost.
         before = particles.with_ids(changed) if CLASS in particles.table else particles
         after = before.with_columns(
             **{n: new[n].reindex(before.ids, fill_value=v) for n, v in NO_CLASS.items()}

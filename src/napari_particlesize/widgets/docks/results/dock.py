@@ -98,7 +98,7 @@ class ResultsDock(Dock):
 
     def next_step(self) -> str:
         session = self.workspace.session
-        if session.unsaved:
+        if not session.is_saved_as(self.workspace.recipe):
             return "Not saved yet: press Save."
         return (
             "All is saved. Press Report to read it."

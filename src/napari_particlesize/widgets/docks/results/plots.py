@@ -8,6 +8,8 @@ from qtpy.QtWidgets import QCheckBox, QLineEdit, QVBoxLayout, QWidget
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.measure import edges
 from napari_particlesize.measure.descriptors import column_label
+from napari_particlesize.measure.repeats.tracks import is_film
+from napari_particlesize.measure.statistics.population import pool
 from napari_particlesize.widgets.layers.guides import SELECTED
 from napari_particlesize.widgets.panels.dock import Dock
 from napari_particlesize.widgets.parts.layout import choices, column, labelled, row, set_choices
@@ -17,6 +19,7 @@ from napari_particlesize.workflow.edits import Frame
 
 _RODS, _LENGTH_WIDTH = "Rod sizes", "Length, width"
 _KINDS = ("Histogram", "Cumulative", "Scatter", _LENGTH_WIDTH, "Enough?", "Edge profile")
+_IN_TIME = ("Size in time", "Count in time")
 _MOST_MARKS = 2000
 
 
@@ -41,7 +44,7 @@ class PlotsPanel(QWidget):
         for limit in self.limits:
             limit.editingFinished.connect(lambda: dock.jobs.attempt(self._limits_typed))
         self.options = column(
-            dock.form("statistics", ["bin_width", "log_axis", "fit"]),
+            dock.form("statistics", ["bin_width", "log_axis", "fit", "seconds_per_frame"]),
             labelled("Range", *self.limits),
             self.percent,
         )
@@ -62,6 +65,7 @@ class PlotsPanel(QWidget):
     def _follow(self) -> None:
         shown = self._measuring.shown
         kinds = [_RODS, *_KINDS] if shown and shown.overview.summary.rods else _KINDS
+        kinds = [*kinds, *_IN_TIME] if shown and is_film(shown.images[0]) else kinds
         set_choices(self.kind, {kind: kind for kind in kinds}, self._kind)
         self.quantity.setEnabled(bool(shown and len(shown.table)))
         if shown and len((population := shown.overview.population).table):
@@ -115,6 +119,10 @@ class PlotsPanel(QWidget):
                 axes.plot(*marks, "o", color=SELECTED, markersize=3.5)
             elif kind == _RODS and (rods := shown.overview.summary.rods):
                 classes.rod_histogram(axes, population, rods, settings, theme=theme)
+            elif kind in _IN_TIME:
+                from napari_particlesize.methods.films.report import PLOTS, by_frame
+
+                PLOTS[kind](axes, by_frame(pool(shown.images[:1], settings), settings), theme=theme)
             elif kind == "Enough?":
                 figures.convergence(axes, population, settings, theme=theme)
             elif frame and (outline := _outline(frame, selection)):
@@ -150,7 +158,7 @@ class PlotsPanel(QWidget):
 
     def _select(self, left: float, right: float, bottom: float, top: float) -> None:
         shown, session, kind = self._measuring.shown, self._workspace.current, self.kind.currentText()
-        if shown is None or session is None or kind in _KINDS[-2:] or not len(shown.table):
+        if shown is None or session is None or kind in (*_KINDS[-2:], *_IN_TIME) or not len(shown.table):
             return
         population = shown.overview.population
         if kind == "Histogram" and (bins := self.view.value) is not None:
