@@ -13,6 +13,7 @@ from napari._qt.utils import QImg2array
 from PIL import Image
 from qtpy.QtCore import QEventLoop, QTimer
 
+from napari_particlesize import api
 from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.core.recipe import Recipe
 from napari_particlesize.io.tiff_out import write_tiff
@@ -56,6 +57,11 @@ def press(name, text):
     return dock
 
 
+def plot(kind):
+    results.plots.kind.setCurrentText(kind)
+    results.plots.kind.activated.emit(results.plots.kind.currentIndex())
+
+
 def zoom(times):
     viewer.scene.camera.zoom *= times
     settle()
@@ -71,6 +77,10 @@ def shoot(name, part="left", size=0.8):
     }
     pixels = QImg2array(window.grab().toImage())[..., :3]
     picture = Image.fromarray(pixels[canvas.top() : canvas.bottom(), slice(*edges[part])])
+    save(picture, name, size)
+
+
+def save(picture, name, size):
     picture = picture.resize(
         np.round(np.multiply(picture.size, size)).astype(int).tolist(), Image.Resampling.LANCZOS
     )
@@ -87,12 +97,11 @@ def main_job():
     session.reveal(session.result.particles.ids[60], zoom=True)
     press("Correct", "Split")
     results.tabs.setCurrentIndex(2)
-    results.plots.kind.setCurrentText("Edge profile")
-    results.plots.redraw()
+    plot("Edge profile")
     settle()
     shoot("correct", "whole")
     workspace.tools.put_down()
-    results.plots.kind.setCurrentIndex(0)
+    plot("Histogram")
 
 
 def detector():
@@ -104,17 +113,35 @@ def detector():
 def results_and_statistics():
     start("rods-and-cubes")
     press("Find", "Find particles")
-    results.plots.kind.setCurrentText("Cumulative")
-    results.plots.redraw()
+    plot("Cumulative")
     workspace.measuring.set_colour("ecd_nm")
     settle()
     shoot("statistics", "right", 0.7)
     results.tabs.setCurrentIndex(1)
-    results.plots.kind.setCurrentIndex(0)
+    plot("Histogram")
     workspace.measuring.set_colour("status")
     workspace.session.select(workspace.session.result.particles.ids[3:5])
     settle()
     shoot("results", "right", 0.7)
+
+
+def filters_and_figure():
+    start()
+    kinds = ("rod",) * 8 + ("disc", "cube")
+    pixels = simulate(Scene(shape=(768, 768), count=110, kinds=kinds, size=18, noise=0.04), seed=1)[0]
+    write_tiff(Path("rods.tif"), pixels, Calibration(0.5, 0.5, "metadata"), labels=False)
+    viewer.open("rods.tif", plugin=PLUGIN)
+    settle()
+    press("Find", "Find particles")
+    api.save(workspace.session.result, "rod results")
+    api.write_figure("rod results", "figure.png")
+    with Image.open("figure.png") as figure:
+        save(figure.convert("RGB"), "figure", 0.25)
+    results.tabs.setCurrentIndex(3)
+    results.filters.column.setCurrentText("Aspect ratio")
+    workspace.settings.replace_conditions("aspect_ratio", ["aspect_ratio >= 2"])
+    settle()
+    shoot("filters", "right", 0.7)
 
 
 def shapes():
@@ -165,7 +192,10 @@ def batch_and_compare():
     docks["Batch"].out.setText("results")
     press("Batch", "Analyse the folder")
     press("Batch", "Next")
-    shoot("batch", size=0.7)
+    results.tabs.setCurrentIndex(2)
+    settle()
+    shoot("batch", "whole")
+    results.tabs.setCurrentIndex(0)
     compare = show_dock(viewer, "Compare")
     compare.add(Path("results"))
     press("Compare", "Compare")
@@ -185,6 +215,7 @@ if __name__ == "__main__":
             main_job,
             detector,
             results_and_statistics,
+            filters_and_figure,
             shapes,
             overlapping,
             core_shell,

@@ -9,13 +9,14 @@ import numpy as np
 from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.core.decisions import Decisions
 from napari_particlesize.core.errors import ParticleSizeError, explained
-from napari_particlesize.core.method_table import detectors
+from napari_particlesize.core.method_table import classifier, detectors
 from napari_particlesize.core.micrograph import Micrograph
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.core.prompt import Prompt
 from napari_particlesize.core.recipe import Recipe, read_recipe
 from napari_particlesize.core.result import Result
+from napari_particlesize.core.settings.figure import FigureSettings
 from napari_particlesize.core.settings.filters import Filters
 from napari_particlesize.io.exports.rois import read_rois, write_rois
 from napari_particlesize.io.printed import read_printed
@@ -50,12 +51,14 @@ from napari_particlesize.workflow.exports import export_figures, export_xlsx, ex
 from napari_particlesize.workflow.fibers import analyze_fibers, classify_folder, run_fibers
 from napari_particlesize.workflow.folder import folder_recipe, read_samples, saved_recipe
 from napari_particlesize.workflow.folder.corrections import save_into
+from napari_particlesize.workflow.folder.figure import write_figure
 from napari_particlesize.workflow.folder.ownership import claim
 from napari_particlesize.workflow.shapes import shapes_of
 from napari_particlesize.workflow.store import outline_files, read_outlines
 
 __all__ = [
     "Calibration",
+    "FigureSettings",
     "Filters",
     "Micrograph",
     "ParticleSizeError",
@@ -100,6 +103,7 @@ __all__ = [
     "train_agglomerate_ann",
     "train_classifier",
     "write_comparison",
+    "write_figure",
     "write_rois",
 ]
 
@@ -207,17 +211,19 @@ def statistics(results: Result | Iterable[Result], recipe: Recipe = _DEFAULTS) -
     -------
     Summary
         `estimates` holds each statistic as (value, low, high), with a 95% interval. Sizes are in nm, or in
-        pixels if no image has a pixel size.
+        pixels if no image has a pixel size. `classes` holds each class's count, share and sizes.
 
     Examples
     --------
     >>> summary = api.statistics(api.load("results"))
     >>> summary.count, summary.estimates["d50"]
     """
-    images = [
-        measure_image(result, recipe.filters)
-        for result in ([results] if isinstance(results, Result) else results)
-    ]
+    whole = [results] if isinstance(results, Result) else list(results)
+    images = [measure_image(result, recipe.filters) for result in whole]
+    if (method := classifier(recipe)) and (
+        classes := method.classify(images, whole.__getitem__, recipe, silent)
+    ):
+        images = [classes.added_to(image, position, recipe.filters) for position, image in enumerate(images)]
     return summarise(pool(images, recipe.statistics), recipe.statistics)
 
 

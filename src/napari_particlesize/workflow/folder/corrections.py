@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from napari_particlesize.core.errors import Cancelled, explain
+from napari_particlesize.core.method_table import presentation
 from napari_particlesize.core.micrograph import Micrograph
 from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.core.recipe import Recipe
@@ -18,8 +19,6 @@ from napari_particlesize.workflow.folder.locks import writing
 from napari_particlesize.workflow.folder.ownership import claim
 from napari_particlesize.workflow.folder.summary import is_summarised
 from napari_particlesize.workflow.store import OUTLINES, outline_files, read_result, write_outlines
-
-_PRESENTATION = ("filters", "statistics", "shapes")
 
 
 class Saved(NamedTuple):
@@ -70,9 +69,7 @@ def save_into(
 
 def presented(folder: Path, shown: Recipe) -> Recipe:
     """Return the folder's recipe with the filters, statistics and classes of another."""
-    return folders.saved_recipe(folder).model_copy(
-        update={name: getattr(shown, name) for name in _PRESENTATION}
-    )
+    return folders.saved_recipe(folder).model_copy(update=presentation(shown))
 
 
 def renew(folder: Path, shown: Recipe | None = None, *, progress: Progress = silent) -> None:

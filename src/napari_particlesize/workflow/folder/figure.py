@@ -54,6 +54,10 @@ def write_figure(
         The sample's name, if the folder holds several.
     image
         The image to show, by its name in the folder. By default, the one with the most counted particles.
+
+    Examples
+    --------
+    >>> api.write_figure("results", "figure.pdf", api.FigureSettings(layout="inset", width_mm=85))
     """
     recipe = saved_recipe(folder := Path(folder))
     every = read_samples(folder, recipe, intervals=False)

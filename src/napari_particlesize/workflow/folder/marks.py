@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.files import replacing
 from napari_particlesize.core.result import Result
+from napari_particlesize.workflow.folder.locks import writing
 
 MARKS = "review.json"
 
@@ -38,17 +39,18 @@ def read_marks(folder: Path) -> Marks:
 
 def mark(folder: Path, result: Result, *, reviewed: bool | None = None, left_out: bool | None = None) -> None:
     """Set or clear an image's marks; None leaves one as it is. Call `write_summary` afterwards."""
-    marks, name = read_marks(folder), result.name
-    seen, out = dict(marks.reviewed), set(marks.left_out)
-    if reviewed:
-        seen[name] = _fingerprint(result)
-    elif reviewed is not None:
-        seen.pop(name, None)
-    if left_out is not None:
-        out = out | {name} if left_out else out - {name}
-    record = {"format": marks.format, "left_out": sorted(out), "reviewed": dict(sorted(seen.items()))}
-    with replacing(folder / MARKS) as scratch:
-        scratch.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
+    with writing(folder):
+        marks, name = read_marks(folder), result.name
+        seen, out = dict(marks.reviewed), set(marks.left_out)
+        if reviewed:
+            seen[name] = _fingerprint(result)
+        elif reviewed is not None:
+            seen.pop(name, None)
+        if left_out is not None:
+            out = out | {name} if left_out else out - {name}
+        record = {"format": marks.format, "left_out": sorted(out), "reviewed": dict(sorted(seen.items()))}
+        with replacing(folder / MARKS) as scratch:
+            scratch.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
 
 
 def _fingerprint(result: Result) -> str:
