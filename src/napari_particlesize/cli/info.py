@@ -45,7 +45,7 @@ def _describe(file: Path) -> dict[str, Any]:
 
     micrographs = read(file)
     micrograph = choose_channel(micrographs)
-    micrograph = resolve(read_printed(micrograph, read_scale=micrograph.calibration is None))
+    micrograph = resolve(read_printed(micrograph))
     calibration, several = micrograph.calibration, len(micrographs) > 1
     return {
         "kind": "stack" if micrograph.is_stack else "image",

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
+from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.core.micrograph import Micrograph
 from napari_particlesize.io.printed import blank_annotations, ocr, read_printed, unread_bar
 from napari_particlesize.io.read import read
@@ -20,6 +21,7 @@ from napari_particlesize.simulate.scene import Scene
 
 DRAWING = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "drawn_bars.py"))
 FONT = ImageFont.truetype(next(path for path in DRAWING["FONTS"] if path.stem == "DejaVuSans"), 22)
+KNOWN = Calibration(2, 2, "metadata")
 
 
 def figure(*labels):
@@ -31,9 +33,9 @@ def figure(*labels):
     return image
 
 
-def look(image, **options):
+def look(image, calibration=None):
     pixels = np.asarray(image)
-    return read_printed(Micrograph(pixels, pixels.ndim == 3), **options)
+    return read_printed(Micrograph(pixels, pixels.ndim == 3, calibration))
 
 
 def covered(micrograph):
@@ -100,6 +102,71 @@ def test_bars_that_disagree_give_no_scale():
     assert "disagree" in found.notes[0]
 
 
+def with_inset(image, corner, *, framed):
+    """Lay another picture of 190 px over a corner, with a bar of its own; return where it lies."""
+    inset = Image.fromarray(DRAWING["specimen"](np.random.default_rng(5), (190, 190), 60 if framed else 110))
+    pen = ImageDraw.Draw(inset)
+    pen.rectangle((20, 170, 89, 174), 255)
+    pen.text((55, 164), "20 nm", 255, FONT, "ms")
+    if framed:
+        pen.rectangle((0, 0, 189, 189), outline=255, width=2)
+    image.paste(inset, corner)
+    return np.s_[corner[1] : corner[1] + 190, corner[0] : corner[0] + 190]
+
+
+@pytest.mark.parametrize("framed", [True, False])
+@pytest.mark.parametrize("corner", [(322, 322), (0, 322), (310, 312), (322, 0)])
+def test_an_insets_bar_is_not_the_pictures_and_the_inset_is_left_out(corner, framed):
+    place = with_inset(image := figure(), corner, framed=framed)
+    found = look(image)
+    assert found.scale_bar is None
+    assert "inset" in found.notes[0]
+    assert covered(found)[place].mean() > 0.97
+    assert covered(found).sum() < 200**2
+
+
+def test_the_pictures_own_bar_is_read_beside_an_inset():
+    with_inset(image := figure(("200 nm", 30, 480)), (322, 322), framed=True)
+    assert resolve(look(image)).calibration.nm == pytest.approx(2, 0.005)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ticks_may_be_two_pixels_from_even(seed):
+    pen = ImageDraw.Draw(image := figure())
+    pen.rectangle((0, 460, 512, 512), 0)
+    astray = np.random.default_rng(seed).uniform(-1.5, 1.5, 11) * (np.arange(11) % 10 > 0)
+    for x in np.round(np.linspace(190, 490, 11) + astray):
+        pen.rectangle((x, 462, x + 1, 470), 255)
+    pen.text((492, 500), "30.0µm", 255, FONT, "rs")
+    found = resolve(look(image))
+    assert (found.calibration.nm, found.imaged_rows) == (pytest.approx(100, 0.003), 460)
+
+
+@pytest.mark.parametrize("shift", [0, 0.5])
+@pytest.mark.parametrize("radius", [6, 11, 24])
+def test_packed_rows_are_no_data_bar(discs, radius, shift):
+    pitch = 2 * radius + 2
+    rows = enumerate(np.arange(radius, 400, pitch * (1 - shift**2) ** 0.5))
+    circles = [(x + n % 2 * shift * pitch, y, radius) for n, y in rows for x in range(0, 400, pitch)]
+    assert look(discs(circles, (400, 400)), KNOWN).imaged_rows is None
+
+
+@pytest.mark.parametrize(
+    ("name", "nm", "row"),
+    [
+        ("cases/inset.png", None, None),
+        ("cases/packed-rows.png", None, None),
+        ("lab/scale-bars/tm4000-ticks.png", 82.68, 901),
+    ],
+)
+def test_the_shared_cases(shared_data, name, nm, row):
+    found = resolve(read_printed(read(shared_data / name)[0]))
+    assert (found.calibration and found.calibration.nm, found.imaged_rows) == (
+        nm and pytest.approx(nm, 0.003),
+        row,
+    )
+
+
 def test_a_bar_cut_by_the_border_gives_no_scale():
     assert look(figure(("200 nm", 420, 480))).scale_bar is None
 
@@ -112,10 +179,10 @@ def test_print_is_covered_tightly():
     assert mask.mean() < 0.025
 
 
-def test_bar_and_caption_are_covered_without_the_ocr(no_ocr):
+def test_bar_and_caption_are_covered_in_a_calibrated_picture():
     image = figure(("200 nm", 380, 490))
     ImageDraw.Draw(image).text((10, 470), "S3400 15.0kV x40.0k", 255, FONT)
-    assert covered(look(image, read_scale=False))[np.asarray(image) == 255].mean() > 0.98
+    assert covered(look(image, KNOWN))[np.asarray(image) == 255].mean() > 0.98
 
 
 @pytest.mark.parametrize("kind", ["rod", "cube", "core-shell"])
@@ -128,8 +195,8 @@ def test_particles_are_never_taken_for_print(kind, layout, noise):
 
 
 @pytest.mark.parametrize("shape", [(512, 512), (2048, 3000)])
-def test_a_picture_with_no_bar_needs_no_ocr(no_ocr, shape):
-    assert look(DRAWING["specimen"](np.random.default_rng(1), shape, 180)).annotations == ()
+def test_a_calibrated_picture_with_no_ink_needs_no_ocr(no_ocr, shape):
+    assert look(DRAWING["specimen"](np.random.default_rng(1), shape, 128), KNOWN).annotations == ()
 
 
 @given(
@@ -164,9 +231,9 @@ def test_blanking_follows_the_background_and_ignores_a_neighbour():
         ("tif_fei_8bit.tif", 442),
     ],
 )
-def test_vendors_data_bars_are_found_from_the_pixels(shared_data, no_ocr, name, row):
+def test_vendors_data_bars_are_found_from_the_pixels(shared_data, name, row):
     (micrograph,) = read(shared_data / "formats" / name)
-    found = read_printed(replace(micrograph, imaged_rows=None), read_scale=False)
+    found = read_printed(replace(micrograph, imaged_rows=None))
     assert (found.imaged_rows, found.annotations) == (row, ())
 
 
@@ -181,4 +248,4 @@ def test_published_figures(shared_data):
             slack = max(0.02, 2 / float(row["bar_px"]))
             assert found.calibration.nm == pytest.approx(float(row["nm_per_px"]), slack), row["id"]
             right += 1
-    assert right >= 0.92 * sum(row["status"] == "bar" for row in rows)
+    assert right >= 0.96 * sum(row["status"] == "bar" for row in rows)

@@ -1,207 +1,184 @@
-"""Pairing strokes with the lengths printed beside them. When in doubt, there is no pair."""
+"""Things shaped like a scale bar: level rectangles that keep their ends over a range of thresholds."""
 
-from dataclasses import dataclass, replace
-from enum import IntEnum
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
-from napari_particlesize.io.printed import ocr
-from napari_particlesize.io.printed.labels import Label, names_quantity, read_label, rough_lengths
+from napari_particlesize.core.arrays import Image, Mask
 from napari_particlesize.io.printed.picture import Picture, Rect
-from napari_particlesize.io.printed.strokes import Stroke
 
-_SEARCHES = ((1, False), (2.5, False), (0.5, False), (1.4, True), (6, False))
-"""How closely each search looks (smaller text, in a smaller area), and whether only at the bar's ink."""
+_FAINTEST = 0.04
+"""The least contrast of a bar, as a share of the picture's range."""
+_LADDER = np.linspace(0.92, 0.08, 14) ** 1.6
+"""Thresholds, as shares of the way from the purest ink to the ground. They crowd near the ink, as a bar may
+end on a particle that is nearly as bright."""
+_UNEVEN = 0.22
+"""The most that ink varies along a bar, as a share of its contrast. A blurred word varies more."""
+_MOST_INK = 0.3
+"""The share of a label's rectangle that the letters which touch its bar can fill."""
+_DRIFT_PX = 2
+"""How far a bar's end may move from one threshold to the next."""
+_PAD = 3
 
 
-class Place(IntEnum):
-    """Where a label lies, the most telling place first."""
+@dataclass(frozen=True, eq=False)
+class Line:
+    """How a line was found: above `level` in one of `Picture.inks`.
 
-    IN_GAP = 0
-    OVER_OR_UNDER = 1
-    BESIDE = 2
+    `relief` says for each column of the picture how far the line's rows stand out from those around.
+    """
+
+    ink: int
+    level: float
+    relief: Image
 
 
 @dataclass(frozen=True)
-class Reading:
-    """A bar with its label."""
+class Bar:
+    """A line, or a row of ticks. `rect` includes any ticks, and `ticks` holds the x of those at the ends."""
 
-    stroke: Stroke
-    label: Label
-    place: Place
+    body: Rect
+    rect: Rect
+    contrast: float
+    ticks: tuple[float | None, float | None] = (None, None)
+    line: Line | None = None
 
     @property
-    def nm_per_px(self) -> float:
-        left, right = self.stroke.ends
-        return self.label.nm / (right - left)
+    def ends(self) -> tuple[float, float]:
+        """The x of both ends: the ticks' centres if there are two, else the line's own ends."""
+        left, right = self.ticks
+        return (self.body.x0, self.body.x1) if left is None or right is None else (left, right)
+
+    @property
+    def clarity(self) -> float:
+        """Ranks bars. The fill of an outlined bar comes before the two lines of its outline."""
+        return self.contrast * (self.body.width * min(self.body.height, 6)) ** 0.5
+
+    def goes_on(self, start: float, stop: float) -> bool:
+        """Tell whether there is more of the same line between two x: a dash, or a part in other light."""
+        if self.line is None:
+            return False
+        own = np.median(self.line.relief[round(self.body.x0) : round(self.body.x1)])
+        beyond = self.line.relief[max(0, round(start)) : max(0, round(stop))] > max(0.4 * own, _FAINTEST / 2)
+        stretch = round(np.clip(0.4 * self.body.width, 8, 30))
+        return bool(ndimage.minimum_filter1d(beyond, stretch, mode="constant").any())
+
+    def is_paper_of(self, picture: Picture, text: Rect) -> bool:
+        """Tell whether this is only a strip of what the text is printed on, which runs on into the text."""
+        if self.line is None:
+            return False
+        x0, y0, x1, y1 = (self.body | text).box(picture.shape)
+        patches = ndimage.label(picture.inks(y0, y1)[self.line.ink][:, x0:x1] > self.line.level)[0]
+        own, lettered = (patches[rect.moved(-x0, -y0).window(patches.shape)] for rect in (self.body, text))
+        return bool(np.isin(lettered, own[own > 0]).mean() > _MOST_INK)
 
 
-def read_bars(
-    picture: Picture, wanted: list[Stroke], strokes: list[Stroke]
-) -> tuple[list[Reading], list[ocr.Line]]:
-    """Look for labels around the `wanted` strokes. Return the bars, clearest first, and all text seen."""
-    lines: list[ocr.Line] = []
-    readings: list[Reading] = []
-    for closeness, only_ink in _SEARCHES if wanted else ():
-        view = picture.only_ink(wanted[0].plane, wanted[0].ink, wanted[0].contrast) if only_ink else picture
-        zoom, reach = closeness * 448 / picture.side, picture.side / closeness
-        if closeness > 1 and zoom > 3 * picture.step:
+def find_bars(
+    picture: Picture, area: Rect, shortest: float, thickest: float, *, levels: Sequence[float] = ()
+) -> list[Bar]:
+    """Return the bars that lie wholly in `area`, the clearest first.
+
+    `levels` are the thresholds, counted from the ground's side; by default they span all that is there.
+    """
+    x0, y0, x1, y1 = area.box(picture.shape)
+    bars: list[Bar] = []
+    for index, ink in enumerate(picture.inks(y0, y1)):
+        # Opening along the rows takes off letters and ticks that touch a bar.
+        opened = ndimage.grey_opening(ink[:, x0:x1], (1, 2 * round(0.3 * shortest) + 1))
+        ladder = np.array(levels or opened.max() - np.ptp(opened) * _LADDER)
+        chains: list[list[tuple[float, Rect]]] = []
+        for level in ladder:
+            for rect in _rectangles(opened > level, shortest, thickest, grounded=y1 == picture.shape[0]):
+                chain = next((chain for chain in chains if _alike(chain[-1][1], rect)), None)
+                if chain is None:
+                    chains.append(chain := [])
+                chain.append((level, rect))
+        for chain in chains:
+            span = chain[-1][0] - chain[0][0]
+            if (contrast := span * len(chain) / max(1, len(chain) - 1)) > _FAINTEST:
+                level, rect = min(chain, key=lambda link: abs(link[0] - chain[0][0] - span / 2))
+                bars += _measured(ink, index, rect.moved(x0, 0), level, contrast, y0)
+    return sorted(bars, key=lambda bar: -bar.clarity)
+
+
+def _rectangles(mask: Mask, shortest: float, thickest: float, *, grounded: bool) -> Iterator[Rect]:
+    """Yield the patches with straight, level sides and square ends. None is cut off, except by the ground."""
+    patches = ndimage.label(mask)[0]
+    for index, (rows, columns) in enumerate(ndimage.find_objects(patches), 1):
+        height, width = rows.stop - rows.start, columns.stop - columns.start
+        if width < shortest or width < 1.3 * height or height > thickest:
             continue
-        searched: list[Rect] = []
-        for stroke in wanted:
-            core = stroke.rect.grown(0.2 * reach, 0.1 * reach) & picture.rect
-            if any(_overlap(stroke, known.stroke) for known in readings) or any(
-                core & a == core for a in searched
-            ):
-                continue
-            searched.append(stroke.rect.grown(0.36 * reach, 0.17 * reach) & picture.rect)
-            for rect in ocr.find_lines(view, searched[-1], zoom):
-                if not any(max(known.label.rect.gaps(rect)) < -0.4 * rect.height for known in readings):
-                    readings += _read(view, rect, searched[-1], strokes, lines)
-        if readings:
-            break
-    # A bar's label lies in its gap or over it; a length further along a data bar is something else.
-    best = [
-        r for r in readings if not any(o.place < r.place and _overlap(o.stroke, r.stroke) for o in readings)
-    ]
-    return sorted(best, key=lambda reading: -reading.stroke.clarity), lines
-
-
-def _read(
-    picture: Picture, rect: Rect, area: Rect, strokes: list[Stroke], lines: list[ocr.Line]
-) -> list[Reading]:
-    """Read a line found in `area` into `lines`, and return the bars that it labels."""
-    readings = []
-    for room in _rooms(picture, rect, strokes):
-        part = rect & room
-        gaps = (stroke.rect.gaps(part) for stroke in _inked(picture, strokes, part))
-        near = any(x < 3.5 * part.height and y < (1.6 if x < 0 else 0.1) * part.height for x, y in gaps)
-        if part.width < 0.8 * part.height or not near:
-            continue
-        lines.append(line := ocr.read_line(picture, part))
-        for spot in rough_lengths(line):
-            cut = spot.x0 < area.x0 + 0.3 * spot.height and area.x0 > 0
-            if cut or not (pair := _partner(picture, spot, strokes)):
-                continue
-            if not (label := read_label(picture, line, spot, room)):
-                continue
-            heading = Rect(spot.x0, spot.y0 - 1.1 * spot.height, spot.x1, spot.y0) & picture.rect
-            tabular = (pair[1] is Place.BESIDE or label.nm >= 1e6) and heading.height > 4
-            if not (tabular and names_quantity(ocr.read_line(picture, heading))):
-                readings.append(Reading(pair[0], label, pair[1]))
-    return readings
-
-
-def _rooms(picture: Picture, text: Rect, strokes: list[Stroke]) -> list[Rect]:
-    """Return the spaces between bars in which a line lies, so that no bar is read as a dash."""
-    top, bottom, walls = 0.0, picture.rect.y1, [0.0, picture.rect.x1]
-    for stroke in sorted(_inked(picture, strokes, text), key=lambda stroke: stroke.body.x0):
-        body = stroke.body
-        if (
-            _level_with(body, text)
-            and body.width > (2 if body & text == body else 1.3) * text.height
-            and body.x0 >= walls[-3:][-2]
+        whole = rows.start and columns.start and columns.stop < mask.shape[1]
+        patch = patches[rows, columns] == index
+        if not (whole and (grounded or rows.stop < len(mask))) or np.count_nonzero(patch) < 0.6 * width * (
+            height - 2
         ):
-            walls[-1:-1] = [body.x0, body.x1]
-        elif body.gaps(text)[0] < -1.3 * text.height:
-            if body.y0 > text.y0 + 0.65 * text.height:
-                bottom = min(bottom, body.y0)
-            elif body.y1 < text.y0 + 0.35 * text.height:
-                top = max(top, body.y1)
-    return [Rect(x0, top, x1, bottom) for x0, x1 in zip(walls[::2], walls[1::2], strict=True)]
+            continue
+        tops, thickness = patch.argmax(axis=0), patch.sum(axis=0)
+        usual, x = int(np.sort(thickness)[width // 2]), np.arange(width) - (width - 1) / 2
+        slope, top = x @ tops / (x @ x), tops.sum() / width
+        even = (np.abs(tops - top - slope * x) <= 1) & (np.abs(thickness - usual) <= 1)
+        square = min(thickness[[1 + usual // 6, -2 - usual // 6]]) >= 0.7 * usual - 1
+        if even.mean() > 0.8 and square and abs(slope) * width < 1.5 + 0.03 * width:
+            yield Rect(columns.start, 0, columns.stop, usual).moved(0, rows.start + round(top))
 
 
-def _inked(picture: Picture, strokes: list[Stroke], text: Rect) -> list[Stroke]:
-    """Leave out the strokes that are only strips of the paper on which the text is printed."""
-    return [
-        stroke
-        for stroke in strokes
-        if not _is_paper(picture, stroke, text)
-        or (stroke.clearance > 0.95 and stroke.body.gaps(text)[0] > 0 and _level_with(stroke.body, text))
+def _alike(a: Rect, b: Rect) -> bool:
+    return abs(a.x0 - b.x0) <= _DRIFT_PX and abs(a.x1 - b.x1) <= _DRIFT_PX and a.gaps(b)[1] < 0
+
+
+def _measured(
+    ink: Image, index: int, rect: Rect, level: float, contrast: float, first_row: int
+) -> Iterator[Bar]:
+    """Place the ends between pixels and find the ticks, unless the line is uneven or letters stand on it."""
+    left, top, right, bottom = rect.box(ink.shape)
+    trim = (bottom - top) // 4
+    along = ink[top + trim : bottom - trim].mean(axis=0)
+    sides = [side for side in (ink[:top][::-1], ink[bottom:]) if len(side) > 1]
+    if not sides or any(np.mean(side[:_PAD, left:right].min(axis=0) > level) > 0.3 for side in sides):
+        return
+    relief = along - np.max([side[:_PAD].min(axis=0) for side in sides], axis=0)
+    height, uneven = float(np.median(relief[left:right])), float(along[left + 2 : right - 2].std())
+    if uneven > _UNEVEN * height:
+        return
+    reach = min(8, (right - left) // 2)
+    x0 = left + reach - _edge(along[: left + reach][::-1], reach)
+    x1 = right - reach + _edge(along[right - reach :], reach)
+    body = Rect(x0, top, x1, bottom).moved(0, first_row)
+    widest = max(3, min(bottom - top + 3, (right - left) // 5))
+    found = [
+        [_tick(side[:, left - 1 : right + 1][:, ::way], height, widest) for way in (1, -1)] for side in sides
     ]
+    # Ticks at both ends are equally tall. A lone one may be that of a bar with its label in a gap.
+    pairs = [(a, b) for a, b in found if a and b and abs(a[1] - b[1]) <= 2]
+    first, last = (pairs or [(a, b) for a, b in found if bool(a) != bool(b)] or [(None, None)])[0]
+    ticks = left - 1 + first[0] if first else None, right + 1 - last[0] if last else None
+    whole = body.grown(0, max((a[1] for a, _ in pairs), default=0))
+    yield Bar(body, whole, contrast**2 / (contrast + 4 * uneven), ticks, Line(index, level, relief))
 
 
-def _is_paper(picture: Picture, stroke: Stroke, text: Rect) -> bool:
-    x0, y0, x1, y1 = text.box(picture.shape)
-    alike = np.abs(picture.planes[stroke.plane][y0:y1, x0:x1] - stroke.ink) < 0.25 * stroke.contrast
-    if not alike.size:
-        return False
-    # Clear rows run over and under the letters; a bar takes only one of the two.
-    rows = alike.mean(axis=1)
-    return bool(
-        alike.mean() > 0.36 or min(rows[: len(rows) // 3 + 1].max(), rows[-len(rows) // 3 :].max()) > 0.75
-    )
+def _edge(outward: Image, near: int) -> float:
+    """Return where a profile has fallen halfway from ink to ground, given that this is `near` an index."""
+    profile = np.pad(outward, (0, 1), mode="edge")[: near + _PAD + 1]
+    half = (np.median(profile[: max(1, near - 1)]) + profile[near - 1 :].min()) / 2
+    last = max(0, near - _PAD) + int(np.argmax(profile[max(0, near - _PAD) + 1 :] <= half))
+    drop = profile[last] - profile[last + 1]
+    return last + 0.5 + (float(np.clip((profile[last] - half) / drop, 0, 1)) if drop > 0 else 0.5)
 
 
-def _level_with(body: Rect, text: Rect) -> bool:
-    return abs(body.y0 + body.y1 - text.y0 - text.y1) / 2 < 0.28 * text.height
-
-
-def _place(stroke: Stroke, text: Rect) -> Place | None:
-    body = stroke.body
-    x_gap, y_gap = stroke.rect.gaps(text)
-    in_text = x_gap < 0 and body.gaps(text)[1] < -0.5 * body.height
-    if (
-        body.height > 2 * text.height
-        or body.width < (1.05 if in_text and x_gap < -0.5 * body.width else 0.5) * text.height
-    ):
-        return None  # Part of a letter.
-    if x_gap < -0.4 * min(body.width, text.width):
-        return Place.OVER_OR_UNDER if y_gap < 1.6 * text.height and not _level_with(body, text) else None
-    return Place.BESIDE if y_gap < 0.1 * text.height and x_gap < 3.5 * text.height else None
-
-
-def _partner(picture: Picture, text: Rect, strokes: list[Stroke]) -> tuple[Stroke, Place] | None:
-    """Return the bar that a label at `text` belongs to."""
-    inked = _inked(picture, strokes, text)
-    near = [(stroke, place) for stroke in inked if (place := _place(stroke, text))]
-    beside = [stroke for stroke, place in near if place is Place.BESIDE and _level_with(stroke.body, text)]
-    for a in beside:
-        for b in beside:
-            if a.body.x0 < text.x0 < b.body.x0 and _in_line(a, b) and a.sign == b.sign:
-                whole = replace(a, body=a.body | b.body, rect=a.rect | b.rect, ticks=(a.ticks[0], b.ticks[1]))
-                return (whole, Place.IN_GAP) if 0.5 < a.body.width / b.body.width < 2 else None
-    if not near:
+def _tick(side: Image, contrast: float, widest: int) -> tuple[float, int] | None:
+    """Return the centre and height of a tick in the first columns of the rows that lead away from a line."""
+    profile = side[1:3, : widest + _PAD].min(axis=0)
+    peak = int(profile[: widest // 2 + 2].argmax())
+    ground = float(np.median(side[1, peak : peak + 3 * widest + _PAD]))
+    rise = np.clip(profile - ground, 0, None)
+    inked = rise > rise[peak] / 2
+    width = int(np.cumprod(inked[peak:]).sum()) + peak
+    if rise[peak] < 0.4 * contrast or width > widest + 1 or not inked[min(2, peak) : peak].all():
         return None
-    stroke, place = max(near, key=lambda pair: pair[0].clarity / pair[1] ** 2 / _remoteness(pair[0], text))
-    if place is Place.BESIDE and (stroke.ticks.count(None) == 1 or _goes_on(picture, stroke, text)):
-        return None  # Half of a bar whose other half was not found.
-    if any(_is_dash(stroke, other) for other in strokes) or any(_rivals(stroke, o, text) for o, _ in near):
-        return None
-    return stroke, place
-
-
-def _is_dash(stroke: Stroke, other: Stroke) -> bool:
-    """Tell whether two strokes are parts of one dashed or chequered bar."""
-    follows = -2 < stroke.body.gaps(other.body)[0] < 1.2 * stroke.body.width
-    return follows and _in_line(stroke, other) and other.clarity > 0.3 * stroke.clarity
-
-
-def _rivals(stroke: Stroke, other: Stroke, text: Rect) -> bool:
-    """Tell whether a stroke of another length has nearly as good a claim to the label."""
-    ours, theirs = (each.clarity / _remoteness(each, text) for each in (stroke, other))
-    differs = abs(other.body.width - stroke.body.width) > max(8, 0.1 * stroke.body.width)
-    return differs and other.clearance > 0.95 and theirs > 0.7 * ours
-
-
-def _remoteness(stroke: Stroke, text: Rect) -> float:
-    return (1 + max(0, *stroke.rect.gaps(text)) / text.height) ** 2
-
-
-def _overlap(a: Stroke, b: Stroke) -> bool:
-    return max(a.body.gaps(b.body)) < 0
-
-
-def _in_line(a: Stroke, b: Stroke) -> bool:
-    return abs(a.body.y0 - b.body.y0) <= 1 and abs(a.body.y1 - b.body.y1) <= 1
-
-
-def _goes_on(picture: Picture, stroke: Stroke, text: Rect) -> bool:
-    """Tell whether a line in the stroke's ink continues on the far side of the text."""
-    body, reach = stroke.body, max(stroke.body.gaps(text)[0], 0) + 0.3 * text.height
-    start = text.x1 + reach if text.x0 > body.x0 else text.x0 - reach - 0.5 * body.width
-    x0, y0, x1, y1 = Rect(start, body.y0, start + 0.5 * body.width, body.y1).box(picture.shape)
-    if x1 - x0 < 4:
-        return False
-    row = picture.planes[stroke.plane][(y0 + y1 - 1) // 2, x0:x1]
-    return bool(np.mean(np.abs(row - stroke.ink) < 0.3 * stroke.contrast) > 0.8)
+    centre = np.average(np.arange(width + 1) + 0.5, weights=rise[: width + 1])
+    tall = int(np.cumprod(side[:, peak] > ground + rise[peak] / 2).sum())
+    # Only a hairline may run on, as into a table's rule. Anything wider is part of the specimen.
+    return (float(centre), tall) if tall < len(side) or width - peak <= 2 else None

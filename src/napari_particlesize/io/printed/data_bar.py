@@ -5,7 +5,10 @@ import numpy as np
 from napari_particlesize.io.printed.picture import Picture
 
 _EVEN = 0.03
+"""How far paper varies, as a share of the picture's range."""
 _TALLEST = 0.27
+_ALIKE = 0.6
+"""The overlap of two histograms above which they show the same thing."""
 
 
 def data_bar_row(picture: Picture) -> int | None:
@@ -15,11 +18,13 @@ def data_bar_row(picture: Picture) -> int | None:
     if min(rows, columns) < 64:
         return None
     first = round((1 - _TALLEST) * rows)
-    band = plane[first:, :: max(1, columns // 400)]
+    thinned = plane[:, :: max(1, columns // 400)]
+    band = thinned[first:]
     levels = np.median(band, axis=1)
     even = np.mean(np.abs(band - levels[:, None]) < _EVEN, axis=1)
     for y in np.flatnonzero(even[3:-5] > 0.6) + 3:
-        if (top := _top(band, int(y), float(levels[y]))) is not None:
+        top = _top(band, int(y), float(levels[y]))
+        if top is not None and not _is_more_picture(thinned, first + top):
             return _sharpened(picture, first + top)
     return None
 
@@ -42,9 +47,6 @@ def _top(band: np.ndarray, y: int, level: float) -> int | None:
         return None
     if np.percentile(offset[: 3 * start][offset[: 3 * start] < 2 * _EVEN], 30) > 0.008:
         return None
-    # A noiseless picture's own background is no paper.
-    if stepped < 0.9 and np.mean(np.abs(band[:y] - paper) < 0.003) > 0.3:
-        return None
     lettered = np.mean(offset[3:] > 0.2) > 0.002
     if not lettered and (stepped < 0.9 or np.mean(offset[2:] < 0.008) < 0.9):
         return None
@@ -54,6 +56,20 @@ def _top(band: np.ndarray, y: int, level: float) -> int | None:
         return None
     jumps = np.median(np.abs(np.diff(band[y - 3 : y + start], axis=0)), axis=1)
     return y - 2 + int(np.argmax(jumps >= 0.3 * jumps.max()))
+
+
+def _is_more_picture(plane: np.ndarray, top: int) -> bool:
+    """Tell whether a strip has the grey levels of the picture above it, and no rule of its own on top.
+
+    Rows of packed particles, or a noiseless background, can be as even as paper.
+    """
+    above = plane[max(0, top - max(len(plane) - top, len(plane) // 4)) : top - 3]
+    shares = [np.histogram(part, 48, (-0.1, 1.1))[0] / part.size for part in (above, plane[top:])]
+    steps = np.mean(np.abs(plane[3:] - plane[:-3]) > 1.5 * _EVEN, axis=1)
+    ruled = (
+        steps[top - 3 : top + 1].max() > 0.9 > steps[max(0, top - 3 - len(above)) : top - 8].max(initial=0)
+    )
+    return bool(np.minimum(*shares).sum() > _ALIKE and not ruled)
 
 
 def _sharpened(picture: Picture, row: int) -> int:

@@ -1,25 +1,31 @@
 """Which text is a length that could label a bar, read beyond doubt."""
 
-import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from napari_particlesize.core.calibration import length_nm
-from napari_particlesize.core.errors import ParticleSizeError
+import numpy as np
+
+from napari_particlesize.core.calibration import AMBIGUOUS_COMMA, length_nm
 from napari_particlesize.io.printed import ocr
 from napari_particlesize.io.printed.picture import Picture, Rect
 
-_ROUGH = re.compile(r"[\dlI][\d.,]*(?:(?<=[.,]) \d+)? *(?:[^\W\d]{1,7}|[nu] m)")
 _LENGTH = re.compile(
-    r"(?<![\w.,/=:~<>×])(?P<number>\d+(?:[.,] ?\d+)?) *"
-    r"(?P<unit>(?i:micr0ns?|[num] ?m)|pm|Å|(?<= )A(?![A-Za-z]))(?![a-z\d/^⁻²]|-[1¹])"
+    r"(?<![^\W_]|[.,×])(?P<number>\d+(?:[.,] ?\d+)?|[lI]0*)[ _.]*"
+    r"(?P<unit>micr0ns?|[nu] m|[^\W\d_]{1,3})(?![a-z])"
 )
-_QUANTITY = re.compile(r"(?i)(\bW\.? ?D\.?|\b[HV]?FW|\bF0V|field|width|size|dist\w*|\bsp0t|[=:~/]) *$")
+_SETTING = re.compile(r"(?i)(\bW\.? ?D\.?|\b[HV]?FW|\bF0V|field|width|size|dist\w*|\bsp0t|[=:~/<>]) *$")
 _RECIPROCAL = re.compile(r"(?i)[1l] ?/ ?(nm|Å|A)|(nm|Å) ?\^?[-⁻] ?[1¹]")
-_TRACE = 0.01
+_UNITS = {"nm": "nm", "um": "µm", "mm": "mm", "pm": "pm", "Å": "Å", "A": "Å", "micr0n": "µm", "micr0ns": "µm"}
+_FRAMES = ((1.3, 0.5, 0.1), (0.4, 0.3, 0.25), (0.2, 0.1, -0.08))
+"""What each reading takes in to the left, to the right, and above and below, in heights of the text."""
 _SMALL_PX = 30
-_UNITS = {"um": "µm", "micr0n": "µm", "micr0ns": "µm", "a": "Å", "å": "Å"}
+"""Text up to this height is read in every frame, and larger text only twice if it is clear."""
+_SURE = 0.6
+"""The least probability of a digit."""
+_ODDS = 20
+"""How much likelier than any other the unit must be."""
+_TRACE = 0.01
+"""Some readings of 2.5 lose the point, but not all chance of it."""
 
 
 @dataclass(frozen=True)
@@ -28,36 +34,53 @@ class Label:
 
     text: str
     nm: float
-    rect: Rect
 
 
 def rough_lengths(line: ocr.Line) -> list[Rect]:
-    """Return where a line has a number followed by letters."""
-    return [_place(line, *match.span()) for match in _ROUGH.finditer(line.text)]
+    """Return where a line has a number followed by something like a unit of length."""
+    return [
+        line.place(*match.span())
+        for match in _LENGTH.finditer(line.text)
+        if not names_setting(line.text[: match.start()])
+        and any(
+            chance > 1e-3 and _prior(_number(match), unit) for unit, chance in _units(line, match).items()
+        )
+    ]
 
 
-def read_label(picture: Picture, line: ocr.Line, rect: Rect, room: Rect) -> Label | None:
-    """Return the length at `rect` in a line, if a second reading within `room` agrees and none differs.
-
-    The later readings take in more on each side, which shows a digit or a word that the first cut off.
-    Small text is always read four times.
-    """
-    height = rect.height
-    votes = []
-    for frame in (None, (1.3, 0.5, 0.0), (0.3, 0.2, 0.12), (0.1, 0.0, -0.14)):
-        if frame:
-            left, right, taller = (height * share for share in frame)
-            line = ocr.read_line(
-                picture, room & Rect(rect.x0 - left, rect.y0 - taller, rect.x1 + right, rect.y1 + taller)
-            )
-        for label in _lengths(line):
-            if label.rect.gaps(rect)[0] < -0.5 * height:
-                votes.append(label)
-        if len({label.nm for label in votes}) > 1 or any(not label.nm for label in votes):
+def read_label(picture: Picture, rect: Rect, room: Rect) -> Label | None:
+    """Read the length at `rect` in several frames within `room`. All must agree on the number."""
+    numbers, units = [], []
+    for frame in _FRAMES:
+        left, right, taller = (rect.height * share for share in frame)
+        around = Rect(rect.x0 - left, rect.y0 - taller, rect.x1 + right, rect.y1 + taller)
+        if min((around := room & around).width, around.height) < 0.4 * rect.height:
             return None
-        if len(votes) == 2 and height * picture.step > _SMALL_PX:
+        line = ocr.read_line(picture, around)
+        if is_reciprocal(line):
+            return None
+        for match in _LENGTH.finditer(line.text):
+            if line.place(*match.span()).gaps(rect)[0] > -0.5 * rect.height:
+                continue
+            if _is_part_of_more(line, match):
+                return None
+            digits = [index for index in range(*match.span("number")) if line.text[index] not in " .,"]
+            if line.probabilities[digits].min() > _SURE:
+                numbers.append(_number(match))
+                units.append(_units(line, match))
+        if len(numbers) == 2 and rect.height * picture.step > _SMALL_PX and max(units[-1].values()) > 0.9:
             break
-    return replace(votes[0], rect=rect) if len(votes) >= 2 else None
+    if len(numbers) < 2 or len({number.replace(",", ".") for number in numbers}) > 1:
+        return None
+    number = numbers[0]
+    if re.match(r"0\d|[0.,]+$", number) or AMBIGUOUS_COMMA.fullmatch(number):
+        return None
+    read = {unit: np.mean([chances[unit] for chances in units]) for unit in units[0]}
+    odds = {unit: chance * _prior(number, unit) for unit, chance in read.items()}
+    *_, second, unit = sorted(odds, key=lambda unit: odds[unit])
+    if read[unit] < 0.02 or odds[unit] <= _ODDS * odds[second] or not _prior(number, unit):
+        return None
+    return Label(text := f"{number} {unit}", length_nm(text))
 
 
 def is_reciprocal(line: ocr.Line) -> bool:
@@ -65,49 +88,37 @@ def is_reciprocal(line: ocr.Line) -> bool:
     return bool(_RECIPROCAL.search(line.text))
 
 
-def names_quantity(line: ocr.Line) -> bool:
-    """Tell whether a line ends in a heading such as WD, which makes the next length a setting."""
-    return bool(_QUANTITY.search(line.text))
+def names_setting(text: str) -> bool:
+    """Tell whether a text ends in a heading such as WD, which makes the next length a setting."""
+    return bool(_SETTING.search(text))
 
 
-def _lengths(line: ocr.Line) -> Iterator[Label]:
-    """Yield the lengths that are clearly legible. One such as `WD 10 mm` or `5 1/nm` has 0 nm."""
-    for match in _RECIPROCAL.finditer(line.text):
-        yield Label(match[0], 0, _place(line, *match.span()))
-    for match in _LENGTH.finditer(line.text):
-        number, unit = match["number"].replace(" ", ""), match["unit"].replace(" ", "").lower()
-        text, place = f"{number} {_UNITS.get(unit, unit)}", _place(line, *match.span())
-        before = line.text[: match.start()].rstrip()
-        gap = (line.xs[match.start()] - line.xs[len(before) - 1]) / line.rect.height if before else math.inf
-        continued = (gap < 1.1 and before[-1].isdigit()) or (gap < 2 and re.search(r"(^|\d)[.,]$", before))
-        if continued or _QUANTITY.search(before):
-            yield Label(text, 0, place)
-            continue
-        # Some readings of 2.5 lose the point, but not all trace of it.
-        digits = range(match.start(), match.end("number") - 1)
-        if number.isdigit() and max(line.points[digits], default=0) > _TRACE:
-            yield Label(text, 0, place)
-            continue
-        chances = [line.probabilities[i] for i in range(*match.span()) if line.text[i] not in " .,AÅ"]
-        # A blurred µ passes for a p and an n for an m, whereas Å and A both mean the same.
-        least = {"pm": 0.97, "mm": 0.98, "a": 0.45, "å": 0.45}.get(unit, 0.8)
-        if min(chances) < 0.6 or line.probabilities[match.start("unit")] < least or re.match(r"0\d", number):
-            continue
-        try:
-            nm = length_nm(text)
-        except ParticleSizeError:
-            continue
-        # A working distance has lost its heading on some data bars, but is seldom a round number,
-        # and no microscope's bar is as short as 10 pm.
-        if nm > 0.01 and (
-            unit != "mm" or re.fullmatch(r"[1-5]0*|[12]5", re.sub(r"\D", "", number).lstrip("0"))
-        ):
-            yield Label(text, nm, place)
+def _number(match: re.Match[str]) -> str:
+    return re.sub("[lI]", "1", match["number"]).replace(" ", "")
 
 
-def _place(line: ocr.Line, start: int, stop: int) -> Rect:
-    """Return the part of a line's rectangle that these characters take."""
-    margin = 0.4 * line.rect.height
-    x0 = line.xs[start] - margin if line.text[:start].strip() else line.rect.x0
-    x1 = line.xs[stop - 1] + margin if line.text[stop:].strip() else line.rect.x1
-    return replace(line.rect, x0=float(x0), x1=float(x1))
+def _is_part_of_more(line: ocr.Line, match: re.Match[str]) -> bool:
+    """Tell whether a number has a heading, digits just before it, or a decimal point that was lost."""
+    start, stop = match.span("number")
+    before = line.text[:start].rstrip()
+    gap = (line.xs[start] - line.xs[len(before) - 1]) / line.rect.height if before else np.inf
+    continued = (gap < 1.1 and before[-1].isdigit()) or (gap < 2 and re.search(r"(^|\d)[.,]$", before))
+    lost = match["number"].isdigit() and max(line.points[start : stop - 1], default=0) > _TRACE
+    return bool(continued or lost or names_setting(before))
+
+
+def _units(line: ocr.Line, match: re.Match[str]) -> dict[str, float]:
+    """Return the chance that the letters after a number spell each unit, however they were read."""
+    chances = dict.fromkeys(_UNITS.values(), 0.0)
+    for spelling, unit in _UNITS.items():
+        chances[unit] += line.chance_of(spelling, *match.span("unit"))
+    return chances
+
+
+def _prior(number: str, unit: str) -> float:
+    """Return how usual such a bar is. A blurred µ passes for a p, and an n for an m."""
+    value = float(number.replace(",", "."))
+    if unit == "mm":  # A working distance has lost its heading on some data bars, but is seldom round.
+        is_round = re.fullmatch(r"[1-5]|[12]5", re.sub(r"\D", "", number).strip("0"))
+        return 0 if not is_round else 0.3 if value <= 5 else 0.005
+    return 0.05 * (value >= 50) if unit == "pm" else 1.0

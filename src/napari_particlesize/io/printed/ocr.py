@@ -4,7 +4,7 @@ They run on onnxruntime directly, because rapidocr's own pipeline imports OpenCV
 Qt, and can download models.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -27,7 +27,8 @@ _ALIKE = str.maketrans("µμ\u212båOo", "uuÅÅ00")
 class Line:
     """A line of text, with each character's x position and probability. µ reads as u, and O as 0.
 
-    `points` holds the chance that a decimal point or comma follows each character.
+    `points` holds the chance that a decimal point or comma follows each character. `chances` is the network's
+    output, a row for each step along the line, and `steps` says where in it each character starts.
     """
 
     text: str
@@ -35,11 +36,42 @@ class Line:
     xs: np.ndarray
     probabilities: np.ndarray
     points: np.ndarray
+    chances: np.ndarray
+    steps: np.ndarray
+
+    def place(self, start: int, stop: int) -> Rect:
+        """Return the part of the rectangle that these characters take."""
+        margin = 0.5 * self.rect.height
+        return self.rect & replace(self.rect, x0=self.xs[start] - margin, x1=self.xs[stop - 1] + 1.2 * margin)
+
+    def chance_of(self, word: str, start: int, stop: int) -> float:
+        """Return the probability that these characters are really `word`, in any case and spacing.
+
+        This is the forward pass of connectionist temporal classification (Graves et al. 2006).
+        """
+        characters = _alphabet()[2]
+        last = self.steps[stop] if stop < len(self.steps) else len(self.chances)
+        chances = self.chances[self.steps[start] : last]
+        states = [{"", " "}]  # A blank, then each letter with a blank after it.
+        for letter in word:
+            states += [{letter, letter.upper()}, states[0]]
+        emitted = np.array(
+            [
+                chances[:, [characters.index(c) for c in state if c in characters]].sum(axis=1)
+                for state in states
+            ]
+        ).T
+        # A path stays, moves on, or skips the blank between two different letters.
+        skips = np.diag([float(a != b) for a, b in zip(states, states[2:], strict=False)], 2)
+        moves, paths = np.eye(len(states)) + np.eye(len(states), k=1) + skips, np.eye(len(states))[0]
+        for step in emitted:
+            paths = step * (paths @ moves)
+        return float(paths[-2:].sum())
 
 
 def find_lines(picture: Picture, rect: Rect, zoom: float) -> list[Rect]:
     """Return tight rectangles around the lines of text in `rect`; text should zoom to 10 to 70 px high."""
-    pixels, rect = picture.crop(rect)
+    pixels, rect = picture.crop(rect, zoom)
     width, height = (32 * max(1, round(side * zoom / 32)) for side in (rect.width, rect.height))
     chances = _session("det").run(None, {"x": _tensor(pixels, width, height)})[0][0, 0]
     cores, _ = ndimage.label(chances > 0.3)
@@ -77,7 +109,7 @@ def _joined(words: list[Rect]) -> list[Rect]:
 
 def read_line(picture: Picture, rect: Rect) -> Line:
     """Read the one line of text that fills `rect`."""
-    pixels, place = picture.crop(rect)
+    pixels, place = picture.crop(rect, _LINE_HEIGHT / rect.height)
     width = int(np.clip(8 * round(_LINE_HEIGHT * place.width / place.height / 8), 16, 1600))
     chances = _session("rec").run(None, {"x": _tensor(pixels, width, _LINE_HEIGHT)})[0][0]
     columns, merge, characters = _alphabet()
@@ -90,7 +122,8 @@ def read_line(picture: Picture, rect: Rect) -> Line:
     xs = place.x0 + (starts[kept] + 0.5) * place.width / len(best)
     point = chances[:, [characters.index("."), characters.index(",")]].sum(axis=1)
     points = np.maximum.reduceat(point, starts[kept]) if kept.any() else point[:0]
-    return Line("".join(characters[index] for index in best[starts[kept]]), rect, xs, peaks[kept], points)
+    text = "".join(characters[index] for index in best[starts[kept]])
+    return Line(text, rect, xs, peaks[kept], points, chances, starts[kept])
 
 
 def _tensor(pixels: np.ndarray, width: int, height: int) -> np.ndarray:

@@ -1,8 +1,7 @@
 """A frame at a working size, so that finding what is printed costs the same on any image."""
 
-import copy
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from napari_particlesize.core.arrays import Image
 from napari_particlesize.core.micrograph import Box, Micrograph, intensity_range
 
 _WORKING_SIDE = 1024
+_FEWEST_INKED = 30
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,12 @@ class Rect:
     def grown(self, x: float, y: float) -> Rect:
         return Rect(self.x0 - x, self.y0 - y, self.x1 + x, self.y1 + y)
 
+    def moved(self, x: float, y: float) -> Rect:
+        return Rect(self.x0 + x, self.y0 + y, self.x1 + x, self.y1 + y)
+
+    def meets(self, other: Rect) -> bool:
+        return max(self.gaps(other)) < 0
+
     def __or__(self, other: Rect) -> Rect:
         return Rect(
             min(self.x0, other.x0), min(self.y0, other.y0), max(self.x1, other.x1), max(self.y1, other.y1)
@@ -47,6 +53,11 @@ class Rect:
         return max(self.x0, other.x0) - min(self.x1, other.x1), max(self.y0, other.y0) - min(
             self.y1, other.y1
         )
+
+    def window(self, shape: tuple[int, ...]) -> tuple[slice, slice]:
+        """Return the rows and columns that it touches in an array."""
+        x0, y0, x1, y1 = self.box(shape)
+        return slice(y0, y1), slice(x0, x1)
 
     def box(self, shape: tuple[int, ...], step: int = 1) -> Box:
         """Return the pixels that it touches in an array `step` times finer."""
@@ -66,7 +77,7 @@ class Picture:
         self.pixels = pixels[..., :3] if micrograph.rgb else pixels
         side = math.sqrt(math.prod(micrograph.shape))
         self.step = max(1, min(round(side / _WORKING_SIDE), *micrograph.shape))
-        small = _binned(self.pixels, self.step)
+        self._small = small = _binned(self.pixels, self.step)
         grey = Micrograph(small, micrograph.rgb).grey()
         low, high = intensity_range(grey)
         span = high - low or float(np.ptp(grey)) or 1.0
@@ -79,17 +90,31 @@ class Picture:
             colour = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
             if colour.max() > 0.25 * span:
                 self.planes.append(colour / max(span, float(colour.max())))
+            else:  # Grey that was saved as colour.
+                self.pixels, self._small = self.pixels[..., 1], grey
 
-    def only_ink(self, plane: int, ink: float, contrast: float) -> Picture:
-        """Return the picture with one level black and all else white, which frees text from clutter."""
-        plain = copy.copy(self)
-        plain.pixels, plain.step = np.minimum(np.abs(self.planes[plane] - ink), 0.5 * contrast), 1
-        return plain
+    @property
+    def margins(self) -> tuple[Rect, Rect]:
+        """Where a picture's own bar can lie. One nearer the middle may belong to an inset with no frame."""
+        return replace(self.rect, y1=0.22 * self.rect.y1), replace(self.rect, y0=0.68 * self.rect.y1)
 
-    def crop(self, rect: Rect) -> tuple[np.ndarray, Rect]:
-        """Return the full-size pixels under a rectangle, and where exactly they lie."""
-        x0, y0, x1, y1 = box = rect.box(self.pixels.shape, self.step)
-        return self.pixels[y0:y1, x0:x1], Rect(*(side / self.step for side in box))
+    def inks(self, y0: int, y1: int) -> list[Image]:
+        """Return some rows once for each kind of ink, which is high in its own: bright, dark and coloured."""
+        bright, *coloured = (plane[y0:y1] for plane in self.planes)
+        return [bright, 1 - bright, *coloured]
+
+    def is_saturated(self) -> bool:
+        """Tell whether many pixels have the very darkest or brightest value, as ink has and noise has not."""
+        sample = self.pixels[:: self.step, :: self.step]
+        return any(
+            np.count_nonzero(sample == level) > _FEWEST_INKED for level in (sample.min(), sample.max())
+        )
+
+    def crop(self, rect: Rect, zoom: float) -> tuple[np.ndarray, Rect]:
+        """Return the pixels under a rectangle, fine enough to be enlarged by `zoom`, and where they lie."""
+        pixels, step = (self.pixels, self.step) if zoom > 1 else (self._small, 1)
+        x0, y0, x1, y1 = box = rect.box(pixels.shape, step)
+        return pixels[y0:y1, x0:x1], Rect(*(side / step for side in box))
 
 
 def _binned(pixels: np.ndarray, step: int) -> np.ndarray:

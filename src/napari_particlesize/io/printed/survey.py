@@ -1,58 +1,66 @@
 """One look at a micrograph for all that is printed on it."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 
 from napari_particlesize.core.micrograph import Micrograph, ScaleBar
-from napari_particlesize.io.printed.bars import read_bars
+from napari_particlesize.io.printed import ocr
+from napari_particlesize.io.printed.bars import Bar, find_bars
 from napari_particlesize.io.printed.data_bar import data_bar_row
-from napari_particlesize.io.printed.labels import is_reciprocal
-from napari_particlesize.io.printed.lettering import find_lettering, may_be_bar, unread_bar_area, with_panel
-from napari_particlesize.io.printed.picture import Picture
-from napari_particlesize.io.printed.strokes import Stroke, find_strokes
-from napari_particlesize.io.printed.ticks import find_tick_rows
+from napari_particlesize.io.printed.frames import find_inset, with_panel
+from napari_particlesize.io.printed.labels import is_reciprocal, rough_lengths
+from napari_particlesize.io.printed.lettering import is_drawn, is_lettering
+from napari_particlesize.io.printed.pairing import Reading, read_bar
+from napari_particlesize.io.printed.picture import Picture, Rect
 
 Point = tuple[float, float]
 
 _SMALLEST_SIDE = 48
-_MOST_STROKES = 4
+_MOST_LINES = 24
 _UNREAD = "There seems to be a scale bar, but no length could be read for it."
 _SEVERAL = "The picture has scale bars that disagree, so none is used."
+_INSET = "The only scale bar that could be read seems to belong to an inset, so it is not used."
 _RECIPROCAL = "A scale bar is in reciprocal units: this is, or includes, a diffraction pattern."
 
 
-def read_printed(micrograph: Micrograph, *, read_scale: bool = True) -> Micrograph:
+def read_printed(micrograph: Micrograph) -> Micrograph:
     """Fill `imaged_rows`, `annotations` and `scale_bar` from the pixels of the first frame.
 
-    The OCR is loaded only when the picture has something shaped like a bar or like lettering, and
-    never without `read_scale`; then only bars, their labels and captions are marked, by their shape.
+    Text is looked for unless the picture has a calibration and no sign of ink.
     """
     if min(micrograph.shape) < _SMALLEST_SIDE:
         return micrograph
     picture = Picture(micrograph)
     imaged_rows = micrograph.imaged_rows or data_bar_row(picture)
     shape = (imaged_rows or micrograph.shape[0], micrograph.shape[1])
-    rows = shape[0] // picture.step
-    strokes, clearest = _strokes(picture)
-    wanted = [s for s in clearest if read_scale and (s.body.y0 >= rows or may_be_bar(picture, s))]
-    readings, lines = read_bars(picture, wanted, strokes)
-    bars = [(reading.stroke, reading.stroke.rect.grown(2, 2) | reading.label.rect) for reading in readings]
-    if not bars:
-        shown = [stroke for stroke in clearest if read_scale or stroke.body.y0 < rows]
-        bars = [(stroke, area) for stroke in shown if (area := unread_bar_area(picture, stroke))]
-    marks = [area for stroke, area in bars if stroke.body.y0 < rows]
-    marks += find_lettering(picture, rows, marks, read=read_scale)
-    boxes = [with_panel(picture, mark).box(shape, picture.step) for mark in marks]
+    field = picture.planes[0][: shape[0] // picture.step]
+    bare_bars = cache(lambda: _bare_bars(picture))
+    if micrograph.calibration and not (imaged_rows or picture.is_saturated() or bare_bars()):
+        return micrograph
+    lines, readings = _read(picture, bare_bars)
+    unread = [] if readings else [bar.rect for bar in bare_bars() if is_drawn(picture, bar)]
+    insets = {reading: inset for reading in readings if (inset := find_inset(field, reading.rect))}
+    own = [r for r in readings if r not in insets and any(map(r.rect.meets, picture.margins))]
 
-    # A figure may repeat the microscope's bar, which is harmless; an inset's bar is not.
-    agree = all(abs(reading.nm_per_px / readings[0].nm_per_px - 1) < 0.05 for reading in readings)
-    notes = [note for note in micrograph.notes if note not in (_UNREAD, _SEVERAL, _RECIPROCAL)]
+    marks = [
+        *unread,
+        *(r.rect for r in readings),
+        *(line.rect for line in lines if is_lettering(picture, line)),
+    ]
+    marks = [with_panel(field, mark) for mark in _outermost(marks) if mark.y0 + mark.y1 < 2 * len(field)]
+    boxes = [mark.grown(2, 2).box(shape, picture.step) for mark in _outermost([*marks, *insets.values()])]
+
+    # A figure may repeat the microscope's bar, which is harmless.
+    agree = all(abs(reading.nm_per_px / own[0].nm_per_px - 1) < 0.05 for reading in own)
+    notes = [note for note in micrograph.notes if note not in (_UNREAD, _SEVERAL, _INSET, _RECIPROCAL)]
     bar = micrograph.scale_bar
-    if readings and agree:
-        bar = ScaleBar(*_ends(picture, readings[0].stroke), readings[0].label.text, readings[0].label.nm)
+    if own and agree:
+        bar = ScaleBar(*_ends(picture, own[0].bar), own[0].label.text, own[0].label.nm)
     if any(map(is_reciprocal, lines)):
         notes.append(_RECIPROCAL)
-    elif read_scale and bars and not (bar or micrograph.calibration):
-        notes.append(_UNREAD if agree else _SEVERAL)
+    elif (readings or unread) and not (bar or micrograph.calibration):
+        notes.append(_SEVERAL if own else _INSET if readings else _UNREAD)
     annotations = tuple(dict.fromkeys([*micrograph.annotations, *boxes]))
     return replace(
         micrograph, imaged_rows=imaged_rows, annotations=annotations, scale_bar=bar, notes=tuple(notes)
@@ -64,20 +72,53 @@ def unread_bar(micrograph: Micrograph) -> tuple[Point, Point] | None:
     if min(micrograph.shape) < _SMALLEST_SIDE:
         return None
     picture = Picture(micrograph)
-    return next(
-        (_ends(picture, stroke) for stroke in _strokes(picture)[1] if may_be_bar(picture, stroke)), None
-    )
+    return next((_ends(picture, bar) for bar in _bare_bars(picture)), None)
 
 
-def _strokes(picture: Picture) -> tuple[list[Stroke], list[Stroke]]:
-    """Return all strokes, and the few that stand out."""
-    strokes = sorted(find_tick_rows(picture.planes) + find_strokes(picture.planes), key=lambda s: -s.clarity)
-    return strokes, [
-        stroke for stroke in strokes[:_MOST_STROKES] if stroke.clarity > 0.15 * strokes[0].clarity
+def _read(picture: Picture, bare_bars: Callable[[], list[Bar]]) -> tuple[list[ocr.Line], list[Reading]]:
+    """Return the lines of text, and the bars that they label, the clearest first."""
+    lines: list[ocr.Line] = []
+    readings: list[Reading] = []
+    for area, side in _views(picture, bare_bars):
+        found = sorted(ocr.find_lines(picture, area, side / picture.side), key=lambda rect: -rect.y1)
+        for rect in found[:_MOST_LINES]:
+            lines.append(line := ocr.read_line(picture, rect & picture.rect))
+            readings += filter(None, (read_bar(picture, text) for text in rough_lengths(line)))
+        if readings:
+            break
+    # A bar's label lies in its gap or over it; a length further along a data bar is something else.
+    best = [
+        r for r in readings if not any(o.place < r.place and o.bar.body.meets(r.bar.body) for o in readings)
     ]
+    return lines, sorted(best, key=lambda reading: -reading.bar.clarity)
 
 
-def _ends(picture: Picture, stroke: Stroke) -> tuple[Point, Point]:
-    y = float(stroke.body.y0 + stroke.body.y1) / 2 * picture.step - 0.5
-    left, right = (float(x) * picture.step - 0.5 for x in stroke.ends)
+def _views(picture: Picture, bare_bars: Callable[[], list[Bar]]) -> Iterator[tuple[Rect, float]]:
+    """Yield where to look for ever smaller text, and the side that the whole picture would have there."""
+    whole, pixels = picture.rect, picture.side * picture.step
+    yield whole, min(352, 2 * pixels)
+    yield replace(whole, y0=0.8 * whole.y1), min(960, 2 * pixels)
+    for bar in bare_bars()[:2]:
+        yield bar.rect.grown(0.08 * picture.side, 0.04 * picture.side) & whole, min(2000, 3 * pixels)
+
+
+def _bare_bars(picture: Picture) -> list[Bar]:
+    """Return the bars of nearly pure ink in the margins, with or without a label, the clearest first."""
+    size = max(16, 0.025 * picture.side), 0.05 * picture.side
+    found = (find_bars(picture, margin, *size, levels=(0.6, 0.72, 0.84)) for margin in picture.margins)
+    bars = [bar for bars in found for bar in bars if bar.body.width > 2.5 * bar.body.height]
+    return sorted(bars, key=lambda bar: -bar.clarity)
+
+
+def _outermost(rects: list[Rect]) -> list[Rect]:
+    kept: list[Rect] = []
+    for rect in sorted(rects, key=lambda rect: -rect.width * rect.height):
+        if not any(other.grown(2, 2) & rect == rect for other in kept):
+            kept.append(rect)
+    return kept
+
+
+def _ends(picture: Picture, bar: Bar) -> tuple[Point, Point]:
+    y = float(bar.body.y0 + bar.body.y1) / 2 * picture.step - 0.5
+    left, right = (float(x) * picture.step - 0.5 for x in bar.ends)
     return (left, y), (right, y)

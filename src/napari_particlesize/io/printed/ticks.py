@@ -1,84 +1,58 @@
 """Scale bars drawn as a row of ticks with no line, as Hitachi's are."""
 
+from collections.abc import Iterator
+
 import numpy as np
+from scipy import ndimage
 
 from napari_particlesize.core.arrays import Image
-from napari_particlesize.io.printed.picture import Rect
-from napari_particlesize.io.printed.strokes import Stroke, margins
+from napari_particlesize.io.printed.bars import Bar
+from napari_particlesize.io.printed.picture import Picture, Rect
 
-_FEWEST = 5
-_REACH = 3
-_FAINTEST = 0.2
+_USUAL, _FEWEST = 11, 5
+"""Ticks in a ruler. A row of another number may be chance, or have lost some, so it must be clearer."""
+_UNEVEN_PX = 2.0
+"""Ticks lie on whole pixels of a screen, which may be coarser than the picture's."""
 
 
-def find_tick_rows(planes: list[Image]) -> list[Stroke]:
-    """Return each row of evenly spaced, equal ticks near the top or bottom as one stroke."""
-    rows: list[Stroke] = []
-    for index, plane in enumerate(planes):
-        for sign in (1, -1):
-            signed = sign * plane
-            for y, xs in _even_runs(signed):
-                if any(row.rect.y0 - 2 <= y <= row.rect.y1 + 2 for row in rows):
+def find_tick_rows(picture: Picture, area: Rect, widest: float) -> list[Bar]:
+    """Return the rows of evenly spaced ticks in `area`, which are under `widest` pixels wide."""
+    _, y0, _, y1 = area.box(picture.shape)
+    rows: list[Bar] = []
+    for ink in picture.inks(y0, y1):
+        narrow = ndimage.white_tophat(ink, (1, 2 * round(widest / 2) + 3))
+        for y, line in enumerate(np.minimum(narrow[1:], narrow[:-1])):
+            for xs, contrast in _even_runs(line):
+                columns, between = xs.astype(int), ((xs[1:] + xs[:-1]) / 2).astype(int)
+                beyond = np.clip(2 * columns[[0, -1]] - columns[[1, -2]], 0, len(line) - 1)
+                ends_show = ink[y, beyond].max() < np.median(ink[y, columns]) - contrast / 2
+                if len(xs) != _USUAL and not (contrast > 0.5 and ends_show):
                     continue
-                if found := _measure(signed, y, xs):
-                    rect, ends, ink, contrast = found
-                    rows.append(Stroke(rect, rect, index, sign, sign * ink, contrast, ticks=ends))
-    return rows
+                lit = np.median(ink[:, columns], axis=1) > np.median(ink[:, between], axis=1) + contrast / 2
+                up, down = (int(np.cumprod(part).sum()) for part in (lit[:y][::-1], lit[y:]))
+                body = Rect(xs[0], y0 + y - up, xs[-1], y0 + y + down)
+                rows.append(Bar(body, body.grown(widest / 2, down / 2), contrast, (xs[0], xs[-1])))
+    # Of the runs through one ruler, the longest: its taller ticks alone are a ruler too.
+    return sorted(rows, key=lambda row: (-round(row.body.width / 4), -row.contrast))
 
 
-def _even_runs(plane: Image) -> list[tuple[int, np.ndarray]]:
-    """Return the row and columns of narrow bright peaks that follow each other at one spacing."""
-    runs = []
-    for rows in margins(len(plane)):
-        band = np.minimum(plane[rows][1:], plane[rows][:-1])
-        beside = np.maximum(band[:, : -2 * _REACH], band[:, 2 * _REACH :])
-        middle = band[:, _REACH:-_REACH]
-        on = (middle > beside + _FAINTEST) & (middle > 0.5 * (plane.min() + plane.max()))
-        ys, xs = np.nonzero(on[:, 1:] & ~on[:, :-1])
-        steps = np.diff(xs)
-        even = (np.abs(np.diff(steps)) <= 2) & (steps[1:] >= 5) & (ys[2:] == ys[:-2])
-        bounds = np.flatnonzero(np.diff(even, prepend=False, append=False)).reshape(-1, 2)
-        for start, stop in bounds[bounds[:, 1] - bounds[:, 0] + 2 >= _FEWEST]:
-            runs.append((rows.start + int(ys[start]), xs[start : stop + 2] + _REACH + 1))
-    return sorted(runs, key=lambda run: -len(run[1]))[:20]
-
-
-def _measure(plane: Image, y: int, xs: np.ndarray) -> tuple[Rect, tuple[float, float], float, float] | None:
-    line = plane[y : y + 2].mean(axis=0)
-    around = np.clip(xs[:, None] + np.arange(-2, 6), 0, len(line) - 1)
-    peaks, ground = line[around].max(axis=1), line[around].min(axis=1)
-    contrast = float(np.median(peaks - ground))
-    weights = np.clip(line[around] - (0.6 * ground + 0.4 * peaks)[:, None], 0, None)
-    weights[:, -2:] *= np.diff(xs).min() > 7
-    if not weights.any(axis=1).all():
-        return None
-    centres = (weights * (around + 0.5)).sum(axis=1) / weights.sum(axis=1)
-    spacing = (centres[-1] - centres[0]) / (len(xs) - 1)
-    if (
-        np.abs(centres - np.linspace(centres[0], centres[-1], len(xs))).max() > 1
-        or np.ptp(peaks) > 0.5 * contrast
-    ):
-        return None
-    # Where the next tick would be, the ground must be dark enough to show it.
-    for x in (round(centres[0] - spacing), round(centres[-1] + spacing)):
-        if 1 <= x < len(line) and line[x - 1 : x + 1].max() > np.median(peaks) - 0.5 * contrast:
-            return None
-    columns, between = centres.astype(int), (centres[:-1] + spacing / 2).astype(int)
-    first = max(0, y - 40)
-    ticks, gaps = plane[first : y + 40, columns], plane[first : y + 40, between]
-    lit = np.percentile(ticks, 25, axis=1) > np.median(gaps, axis=1) + 0.4 * contrast
-    up, down = np.cumprod(lit[y - first :: -1]).sum(), np.cumprod(lit[y - first :]).sum()
-    top, bottom = y + 1 - int(up), y + int(down)
-    widths = (weights > 0).sum(axis=1)
-    # Ticks on a line are a stroke's. Dots are as likely a lattice, and letters are not all alike.
-    joined = np.median(plane[[max(0, top - 2), min(len(plane) - 1, bottom + 1)]][:, between], axis=1).max()
-    if not 3 <= bottom - top < 40 or np.ptp(widths) > 2 or joined > np.median(peaks) - 0.3 * contrast:
-        return None
-    lettered = plane[top:bottom, columns[0] : columns[-1]] > np.median(peaks) - 0.5 * contrast
-    if lettered.any(axis=0).sum() > (widths + 1).sum():
-        return None
-    if bottom - top < 1.3 * np.median(widths) or spacing < 3 * np.median(widths):
-        return None
-    ends = float(centres[0]), float(centres[-1])
-    taller = np.cumprod(plane[max(0, top - 12) : top, columns[0]][::-1] > peaks[0] - 0.3 * contrast).sum()
-    return Rect(ends[0] - 2, top - int(taller), ends[1] + 2, bottom), ends, float(np.median(peaks)), contrast
+def _even_runs(line: Image) -> Iterator[tuple[np.ndarray, float]]:
+    """Yield the centres and contrast of narrow peaks that follow each other at one spacing."""
+    edges = np.flatnonzero(np.diff(line > max(0.1, 0.3 * line.max()), prepend=False, append=False))
+    if len(edges) < 2 * _FEWEST:
+        return
+    sums = np.cumulative_sum([line, line * np.arange(len(line))], axis=1, include_initial=True)
+    mass, moment = np.diff(sums[:, edges])[:, ::2]
+    centres, widths = moment / mass + 0.5, np.diff(edges)[::2]
+    steps = np.diff(centres)
+    alike = np.abs(np.diff(steps)) <= np.minimum(2 * _UNEVEN_PX, 0.25 * steps[1:])
+    for start, stop in np.flatnonzero(np.diff(alike, prepend=False, append=False)).reshape(-1, 2):
+        xs = centres[start : stop + 2]
+        spacing = (xs[-1] - xs[0]) / (len(xs) - 1)
+        if len(xs) < _FEWEST or spacing < 2.5 * widths[start : stop + 2].mean():
+            continue
+        contrast = float(np.median(line[xs.astype(int)]))
+        even = np.abs(xs - np.linspace(xs[0], xs[-1], len(xs))).max() <= min(_UNEVEN_PX, 0.12 * spacing)
+        # Unlike a row of letters or of grains, a ruler has nothing between its ticks.
+        if even and line[((xs[1:] + xs[:-1]) / 2).astype(int)].mean() < 0.2 * contrast:
+            yield xs, contrast
