@@ -10,6 +10,7 @@ import shapely
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PathCollection
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.offsetbox import AnchoredOffsetbox, AuxTransformBox, TextArea, VPacker
 from matplotlib.patches import Rectangle
@@ -105,6 +106,7 @@ def _drawn(
         line_width=max(1.4, max(size) / 900) * 72 / dpi,
         own_bar=micrograph is not None,
     )
+    _left_out(figure.axes[0], result)
     if result.frames > 1:
         axes, backing = figure.axes[0], {"facecolor": "black", "alpha": 0.65, "linewidth": 0, "pad": 2}
         axes.text(
@@ -173,6 +175,15 @@ def _figure(result: Result, statuses: np.ndarray, frame: int, *, line_width: flo
 def has_own_bar(result: Result) -> bool:
     """Tell whether the microscope printed a scale bar or a data bar on the image."""
     return bool(result.annotations) or result.imaged_shape[0] < result.shape[0]
+
+
+def _left_out(axes: Axes, result: Result) -> None:
+    """Tint the data bar and whatever was painted over, where no particle was looked for."""
+    rows, columns = result.shape
+    data_bar = [(0, result.imaged_rows, columns, rows)] if result.imaged_rows else []
+    style = {"facecolor": to_rgba(REGION, 0.25), "edgecolor": REGION, "linewidth": 0.5, "zorder": 0}
+    for x0, y0, x1, y1 in (*data_bar, *result.annotations):
+        axes.add_artist(Rectangle((x0 - 0.5, y0 - 0.5), x1 - x0, y1 - y0, **style))
 
 
 def _paths(geometries: Outlines) -> list[DrawnPath]:

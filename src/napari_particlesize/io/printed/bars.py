@@ -100,7 +100,10 @@ def find_bars(
             if (contrast := span * len(chain) / max(1, len(chain) - 1)) > _FAINTEST:
                 level, rect = min(chain, key=lambda link: abs(link[0] - chain[0][0] - span / 2))
                 bars += _measured(ink, index, rect.moved(x0, 0), level, contrast, y0)
-    return sorted(bars, key=lambda bar: -bar.clarity)
+    # With ticks as tall as that, a line is the side of a frame.
+    return sorted(
+        (bar for bar in bars if bar.body.y0 - bar.rect.y0 <= thickest), key=lambda bar: -bar.clarity
+    )
 
 
 def _rectangles(mask: Mask, shortest: float, thickest: float, *, grounded: bool) -> Iterator[Rect]:
@@ -155,7 +158,7 @@ def _measured(
     pairs = [(a, b) for a, b in found if a and b and abs(a[1] - b[1]) <= 2]
     first, last = (pairs or [(a, b) for a, b in found if bool(a) != bool(b)] or [(None, None)])[0]
     ticks = left - 1 + first[0] if first else None, right + 1 - last[0] if last else None
-    whole = body.grown(0, max((a[1] for a, _ in pairs), default=0))
+    whole = body.grown(0, min((a[1] for a, _ in pairs), default=0))
     yield Bar(body, whole, contrast**2 / (contrast + 4 * uneven), ticks, Line(index, level, relief))
 
 

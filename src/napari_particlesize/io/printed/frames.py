@@ -16,19 +16,7 @@ _APART = 4
 _TRIED = 4
 
 
-def find_inset(plane: Image, printed: Rect) -> Rect | None:
-    """Return the inset on which something is printed, if it is on one."""
-    frame = _frame(plane, printed) if printed.y0 + printed.y1 < 2 * len(plane) else None
-    return frame if frame and _is_inset(plane, frame, printed) else None
-
-
-def with_panel(plane: Image, printed: Rect) -> Rect:
-    """Return a rectangle together with the panel on which it is printed, if it has one."""
-    frame = _frame(plane, printed)
-    return printed | frame if frame and not _is_inset(plane, frame, printed) else printed
-
-
-def _frame(plane: Image, inner: Rect) -> Rect | None:
+def find_frame(plane: Image, inner: Rect) -> Rect | None:
     """Return the rectangle of straight edges around `inner`. Up to two sides may be the picture's own."""
     x0, y0, x1, y1 = inner.grown(-0.15 * inner.height, -0.15 * inner.height).box(plane.shape)
     if x1 <= x0 or y1 <= y0:
@@ -46,7 +34,7 @@ def _frame(plane: Image, inner: Rect) -> Rect | None:
     return frame
 
 
-def _is_inset(plane: Image, frame: Rect, inner: Rect) -> bool:
+def is_inset(plane: Image, frame: Rect, inner: Rect) -> bool:
     """Tell an inset from a panel, which fits what is printed on it, or is of plain black or white."""
     pixels = plane[frame.window(plane.shape)]
     paper = np.median(pixels)
@@ -59,7 +47,8 @@ def _is_inset(plane: Image, frame: Rect, inner: Rect) -> bool:
 def _sides(plane: Image, y0: int, y1: int, x0: int, x1: int) -> list[dict[int, Mask | None]]:
     """Return the rows above and below a box that may be sides, each with the columns where it shows."""
     seen = _edges(plane[:, x0:x1]).mean(axis=1)
-    peaks = np.flatnonzero((seen > _SEEN) & (seen == ndimage.maximum_filter1d(seen, 3)))
+    usual = np.percentile(seen, 90)  # An enlarged picture has steps between all its blocks.
+    peaks = np.flatnonzero((seen > max(_SEEN, usual + 0.1)) & (seen == ndimage.maximum_filter1d(seen, 3)))
     peaks = peaks[np.argsort(-seen[peaks], kind="stable")]
     sides: list[dict[int, Mask | None]] = [{0: None}, {len(plane): None}]
     for side, rows in zip(sides, (peaks[peaks <= y0], peaks[peaks >= y1]), strict=True):
@@ -71,7 +60,7 @@ def _sides(plane: Image, y0: int, y1: int, x0: int, x1: int) -> list[dict[int, M
 
 def _edges(plane: Image) -> Mask:
     """Mark where a level step is much steeper than the picture a little above or below it."""
-    padded = np.pad(ndimage.uniform_filter1d(plane, 5, axis=1), ((_APART + 1,) * 2, (0, 0)), mode="reflect")
+    padded = np.pad(ndimage.uniform_filter1d(plane, 9, axis=1), ((_APART + 1,) * 2, (0, 0)), mode="reflect")
     steps = np.abs(padded[2:] - padded[:-2])
     own, above, below = steps[_APART:-_APART], steps[: -2 * _APART], steps[2 * _APART :]
     return own > np.maximum(_FAINTEST, 2.5 * np.minimum(above, below))

@@ -16,7 +16,7 @@ _LENGTH = re.compile(
 _SETTING = re.compile(r"(?i)(\bW\.? ?D\.?|\b[HV]?FW|\bF0V|field|width|size|dist\w*|\bsp0t|[=:~/<>]) *$")
 _RECIPROCAL = re.compile(r"(?i)[1l] ?/ ?(nm|Å|A)|(nm|Å) ?\^?[-⁻] ?[1¹]")
 _UNITS = {"nm": "nm", "um": "µm", "mm": "mm", "pm": "pm", "Å": "Å", "A": "Å", "micr0n": "µm", "micr0ns": "µm"}
-_FRAMES = ((1.3, 0.5, 0.1), (0.4, 0.3, 0.25), (0.2, 0.1, -0.08))
+_FRAMES = ((1.3, 0.8, 0.1), (0.4, 0.3, 0.25), (0.2, 0.1, -0.08))
 """What each reading takes in to the left, to the right, and above and below, in heights of the text."""
 _SMALL_PX = 30
 """Text up to this height is read in every frame, and larger text only twice if it is clear."""
@@ -38,6 +38,8 @@ class Label:
 
 def rough_lengths(line: ocr.Line) -> list[Rect]:
     """Return where a line has a number followed by something like a unit of length."""
+    if is_reciprocal(line):
+        return []
     return [
         line.place(*match.span())
         for match in _LENGTH.finditer(line.text)

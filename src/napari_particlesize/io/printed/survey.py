@@ -8,7 +8,7 @@ from napari_particlesize.core.micrograph import Micrograph, ScaleBar
 from napari_particlesize.io.printed import ocr
 from napari_particlesize.io.printed.bars import Bar, find_bars
 from napari_particlesize.io.printed.data_bar import data_bar_row
-from napari_particlesize.io.printed.frames import find_inset, with_panel
+from napari_particlesize.io.printed.frames import find_frame, is_inset
 from napari_particlesize.io.printed.labels import is_reciprocal, rough_lengths
 from napari_particlesize.io.printed.lettering import is_drawn, is_lettering
 from napari_particlesize.io.printed.pairing import Reading, read_bar
@@ -20,7 +20,7 @@ _SMALLEST_SIDE = 48
 _MOST_LINES = 24
 _UNREAD = "There seems to be a scale bar, but no length could be read for it."
 _SEVERAL = "The picture has scale bars that disagree, so none is used."
-_INSET = "The only scale bar that could be read seems to belong to an inset, so it is not used."
+_INSET = "The picture seems to have an inset, and no scale bar of its own could be read."
 _RECIPROCAL = "A scale bar is in reciprocal units: this is, or includes, a diffraction pattern."
 
 
@@ -40,16 +40,14 @@ def read_printed(micrograph: Micrograph) -> Micrograph:
         return micrograph
     lines, readings = _read(picture, bare_bars)
     unread = [] if readings else [bar.rect for bar in bare_bars() if is_drawn(picture, bar)]
-    insets = {reading: inset for reading in readings if (inset := find_inset(field, reading.rect))}
-    own = [r for r in readings if r not in insets and any(map(r.rect.meets, picture.margins))]
-
-    marks = [
-        *unread,
-        *(r.rect for r in readings),
-        *(line.rect for line in lines if is_lettering(picture, line)),
+    lettering = [line.rect for line in lines if is_lettering(picture, line)]
+    marks = _outermost([*lettering, *(reading.rect for reading in readings)])
+    frames = {mark: find_frame(field, mark) or mark for mark in marks if mark.y0 + mark.y1 < 2 * len(field)}
+    covers = _outermost([*unread, *(mark | frame for mark, frame in frames.items())])
+    insets = [frame for mark, frame in frames.items() if is_inset(field, frame, mark)]
+    own = [
+        r for r in readings if any(map(r.rect.meets, picture.margins)) and not any(map(r.rect.meets, insets))
     ]
-    marks = [with_panel(field, mark) for mark in _outermost(marks) if mark.y0 + mark.y1 < 2 * len(field)]
-    boxes = [mark.grown(2, 2).box(shape, picture.step) for mark in _outermost([*marks, *insets.values()])]
 
     # A figure may repeat the microscope's bar, which is harmless.
     agree = all(abs(reading.nm_per_px / own[0].nm_per_px - 1) < 0.05 for reading in own)
@@ -59,8 +57,9 @@ def read_printed(micrograph: Micrograph) -> Micrograph:
         bar = ScaleBar(*_ends(picture, own[0].bar), own[0].label.text, own[0].label.nm)
     if any(map(is_reciprocal, lines)):
         notes.append(_RECIPROCAL)
-    elif (readings or unread) and not (bar or micrograph.calibration):
-        notes.append(_SEVERAL if own else _INSET if readings else _UNREAD)
+    elif (readings or unread or insets) and not (bar or micrograph.calibration):
+        notes.append(_SEVERAL if own else _UNREAD if unread else _INSET)
+    boxes = [cover.grown(2, 2).box(shape, picture.step) for cover in covers if cover.y0 < len(field)]
     annotations = tuple(dict.fromkeys([*micrograph.annotations, *boxes]))
     return replace(
         micrograph, imaged_rows=imaged_rows, annotations=annotations, scale_bar=bar, notes=tuple(notes)
