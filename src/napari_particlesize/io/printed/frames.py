@@ -11,7 +11,7 @@ from napari_particlesize.io.printed.picture import Rect
 _FAINTEST = 0.03
 _SEEN = 0.7
 """The share of a side's length along which it must show."""
-_APART = 4
+_APART = 8
 """Rows between an edge and the picture that it is compared with."""
 _TRIED = 4
 
@@ -47,20 +47,20 @@ def is_inset(plane: Image, frame: Rect, inner: Rect) -> bool:
 def _sides(plane: Image, y0: int, y1: int, x0: int, x1: int) -> list[dict[int, Mask | None]]:
     """Return the rows above and below a box that may be sides, each with the columns where it shows."""
     seen = _edges(plane[:, x0:x1]).mean(axis=1)
-    usual = np.percentile(seen, 90)  # An enlarged picture has steps between all its blocks.
-    peaks = np.flatnonzero((seen > max(_SEEN, usual + 0.1)) & (seen == ndimage.maximum_filter1d(seen, 3)))
+    peaks = np.flatnonzero((seen > _SEEN) & (seen == ndimage.maximum_filter1d(seen, 3)))
     peaks = peaks[np.argsort(-seen[peaks], kind="stable")]
     sides: list[dict[int, Mask | None]] = [{0: None}, {len(plane): None}]
     for side, rows in zip(sides, (peaks[peaks <= y0], peaks[peaks >= y1]), strict=True):
-        for y in rows[(rows > _APART) & (rows < len(plane) - _APART)][:_TRIED]:
+        for y in rows[(rows > 2) & (rows < len(plane) - 2)][:_TRIED]:
             first = max(0, y - 2 * _APART)
             side[int(y)] = _edges(plane[first : y + 2 * _APART])[y - first]
     return sides
 
 
 def _edges(plane: Image) -> Mask:
-    """Mark where a level step is much steeper than the picture a little above or below it."""
+    """Mark where a level step is steeper than any a little above it, or than any a little below."""
     padded = np.pad(ndimage.uniform_filter1d(plane, 9, axis=1), ((_APART + 1,) * 2, (0, 0)), mode="reflect")
     steps = np.abs(padded[2:] - padded[:-2])
-    own, above, below = steps[_APART:-_APART], steps[: -2 * _APART], steps[2 * _APART :]
-    return own > np.maximum(_FAINTEST, 2.5 * np.minimum(above, below))
+    steepest = ndimage.maximum_filter1d(steps, _APART + 1, axis=0)
+    around = np.minimum(steepest[: -2 * _APART], steepest[2 * _APART :])
+    return steps[_APART:-_APART] > np.maximum(_FAINTEST, 1.1 * around)

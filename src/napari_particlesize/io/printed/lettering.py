@@ -22,9 +22,7 @@ def is_drawn(picture: Picture, bar: Bar) -> bool:
     inside, *around = np.mean(np.abs(rows[:, 2:] - rows[:, :-2]), axis=1)
     alike = np.count_nonzero(np.abs(plane - np.median(rows[0])) < 0.05)
     return bool(
-        y1 - y0 > 1
-        and inside < 0.02
-        and (inside < 0.4 * np.mean(around) or alike < 4 * (x1 - x0) * (y1 - y0))
+        y1 - y0 > 1 and inside < 0.02 and (inside < 0.3 * min(around) or alike < 4 * (x1 - x0) * (y1 - y0))
     )
 
 

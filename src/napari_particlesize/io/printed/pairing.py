@@ -12,6 +12,10 @@ from napari_particlesize.io.printed.ticks import find_tick_rows
 
 _OVER, _BESIDE = 1.6, 3.5
 """The widest space between a label and its bar, in heights of the text."""
+_SHORTEST_PX = 15
+"""The ends of a shorter bar leave its length too uncertain."""
+_LEAST_INK = 5
+"""Contrast times length in pixels: specimens have short, faint lines too."""
 _PLAIN = 0.3
 """The contrast of a line that makes it needless to look for ticks. Beside a label, a third will do."""
 
@@ -44,7 +48,7 @@ def read_bar(picture: Picture, text: Rect) -> Reading | None:
     if not (pair := _partner(picture, text)):
         return None
     bar, place, room = pair
-    if not (label := read_label(picture, text, room)):
+    if bar.body.width < _SHORTEST_PX or not (label := read_label(picture, text, room)):
         return None
     heading = text.moved(0, -1.1 * text.height) & picture.rect
     tabular = (place is Place.BESIDE or label.nm >= 1e6) and heading.height > 4
@@ -68,7 +72,7 @@ def _partner(picture: Picture, text: Rect) -> tuple[Bar, Place, Rect] | None:
 
     if not any(bar.contrast > _PLAIN for bar in bars):
         bars += [row for row in find_tick_rows(picture, area, 0.3 * height) if _place(row, text)][:1]
-    if not bars:
+    if not (bars := [bar for bar in bars if bar.contrast * bar.body.width > _LEAST_INK]):
         return None
     best = max(bars, key=lambda bar: _claim(bar, text))
     bar = next((other for other in bars if _fills(other, best) and _is_enclosed(other, found)), best)

@@ -81,7 +81,10 @@ def _read(picture: Picture, bare_bars: Callable[[], list[Bar]]) -> tuple[list[oc
     for area, side in _views(picture, bare_bars):
         found = sorted(ocr.find_lines(picture, area, side / picture.side), key=lambda rect: -rect.y1)
         for rect in found[:_MOST_LINES]:
-            lines.append(line := ocr.read_line(picture, rect & picture.rect))
+            line = ocr.read_line(picture, rect & picture.rect)
+            if line.text.strip() in ("nm", "um", "mm"):  # A lone digit before it was taken for a particle.
+                line = ocr.read_line(picture, replace(rect, x0=rect.x0 - 1.5 * rect.height) & picture.rect)
+            lines.append(line)
             readings += filter(None, (read_bar(picture, text) for text in rough_lengths(line)))
         if readings:
             break

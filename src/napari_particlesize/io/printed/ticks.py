@@ -16,7 +16,7 @@ _UNEVEN_PX = 2.0
 
 
 def find_tick_rows(picture: Picture, area: Rect, widest: float) -> list[Bar]:
-    """Return the rows of evenly spaced ticks in `area`, which are under `widest` pixels wide."""
+    """Return the rows of evenly spaced ticks in `area`, each under `widest` pixels, the clearest first."""
     _, y0, _, y1 = area.box(picture.shape)
     rows: list[Bar] = []
     for ink in picture.inks(y0, y1):
@@ -32,8 +32,7 @@ def find_tick_rows(picture: Picture, area: Rect, widest: float) -> list[Bar]:
                 up, down = (int(np.cumprod(part).sum()) for part in (lit[:y][::-1], lit[y:]))
                 body = Rect(xs[0], y0 + y - up, xs[-1], y0 + y + down)
                 rows.append(Bar(body, body.grown(widest / 2, down / 2), contrast, (xs[0], xs[-1])))
-    # Of the runs through one ruler, the longest: its taller ticks alone are a ruler too.
-    return sorted(rows, key=lambda row: (-round(row.body.width / 4), -row.contrast))
+    return sorted(rows, key=lambda row: -row.body.width * row.contrast)
 
 
 def _even_runs(line: Image) -> Iterator[tuple[np.ndarray, float]]:
