@@ -146,7 +146,7 @@ def _measured(
     height, uneven = float(np.median(relief[left:right])), float(along[left + 2 : right - 2].std())
     # Over a short run, even a particle's rim is fairly even. On the bottom edge, a sliver of the picture
     # under a panel looks like a bar, but is not pure ink.
-    sliver = len(sides) == 1 and np.median(along[left:right]) < 0.93
+    sliver = len(sides) == 1 and np.median(along[left:right]) < 0.85
     if sliver or uneven > height * min(_UNEVEN, 0.03 + rect.width / 500):
         return
     reach = min(8, (right - left) // 2)

@@ -14,7 +14,7 @@ _OVER, _BESIDE = 1.6, 3.5
 """The widest space between a label and its bar, in heights of the text."""
 _SHORTEST_PX = 15
 """The ends of a shorter bar leave its length too uncertain."""
-_LEAST_INK = 5
+_LEAST_INK = 3
 """Contrast times length in pixels: specimens have short, faint lines too."""
 _PLAIN = 0.3
 """The contrast of a line that makes it needless to look for ticks. Beside a label, a third will do."""
