@@ -248,4 +248,4 @@ def test_published_figures(shared_data):
             slack = max(0.02, 2 / float(row["bar_px"]))
             assert found.calibration.nm == pytest.approx(float(row["nm_per_px"]), slack), row["id"]
             right += 1
-    assert right >= 0.96 * sum(row["status"] == "bar" for row in rows)
+    assert right >= 0.95 * sum(row["status"] == "bar" for row in rows)

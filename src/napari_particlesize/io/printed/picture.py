@@ -9,7 +9,7 @@ from napari_particlesize.core.arrays import Image
 from napari_particlesize.core.micrograph import Box, Micrograph, intensity_range
 
 _WORKING_SIDE = 1024
-_FEWEST_INKED = 30
+_FEWEST_INKED = 10
 
 
 @dataclass(frozen=True)
@@ -104,11 +104,11 @@ class Picture:
         return [bright, 1 - bright, *coloured]
 
     def is_saturated(self) -> bool:
-        """Tell whether many pixels have the very darkest or brightest value, as ink has and noise has not."""
-        sample = self.pixels[:: self.step, :: self.step]
-        return any(
-            np.count_nonzero(sample == level) > _FEWEST_INKED for level in (sample.min(), sample.max())
-        )
+        """Tell whether the very darkest or brightest value comes in strokes, as in ink and not in noise."""
+        sample = self.pixels[:: self.step]
+        extremes = (sample == level for level in (sample.min(), sample.max()))
+        runs = (at[:, :-3] & at[:, 1:-2] & at[:, 2:-1] & at[:, 3:] for at in extremes)
+        return any(_FEWEST_INKED < np.count_nonzero(run) < run.size / 2 for run in runs)
 
     def crop(self, rect: Rect, zoom: float) -> tuple[np.ndarray, Rect]:
         """Return the pixels under a rectangle, fine enough to be enlarged by `zoom`, and where they lie."""
