@@ -12,6 +12,8 @@ import tifffile
 from napari_particlesize import api
 from napari_particlesize.cli.main import main
 from napari_particlesize.core.errors import ParticleSizeError
+from napari_particlesize.measure.measured import measure_image
+from napari_particlesize.measure.statistics.population import pool
 from napari_particlesize.methods.fibers.labels import LABELS, Labels, object_keys
 from napari_particlesize.simulate.fibers_bands import Bands, simulate_bands
 from napari_particlesize.workflow import edits
@@ -208,3 +210,12 @@ def test_compare_notes_another_cross_section(stack, tmp_path):
         run(stack, "--fibers-cross-section", kind, out=tmp_path / kind)
     notes = api.compare([tmp_path / "flat", tmp_path / "round"]).notes
     assert "The recipes differ in fibers.cross_section: flat in flat, round in round." in notes
+
+
+def test_a_copy_of_a_stack_adds_no_fibre(stack):
+    result = api.analyze_fibers(api.open_image(stack))
+    images = [measure_image(each, api.Filters()) for each in (result, replace(result, name="copy"))]
+    both = pool(images, api.Recipe().statistics).table
+    assert (
+        api.fiber_statistics(both)["count"] == api.composition(both)["count"].sum() == len(result.particles)
+    )

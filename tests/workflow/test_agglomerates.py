@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -161,3 +162,14 @@ def test_a_wrong_model_file_is_named(tmp_path, change, cause):
         save_file(load_file(ann.SHIPPED) | change, path)
     with pytest.raises(api.ParticleSizeError, match=f"wrong.safetensors.*{cause}"):
         ann.detect(few(), AgglomerateSettings(model=path))
+
+
+def test_a_copy_of_an_image_adds_no_agglomerate():
+    rng = np.random.default_rng(2)
+    pixels = synthesise(
+        [join_spheres(paper_radii((1, count), rng), rng)[0] for count in (2, 3)], Optics(), rng
+    )[0]
+    result = api.analyze(pixels, api.Recipe(method="agglomerate-ann"))
+    both = api.agglomerate_structure([result, replace(result, name="copy")])
+    assert both.table["status"].tolist() == ["ok", "ok", "repeated", "repeated"]
+    assert both.measured == pytest.approx(api.agglomerate_structure(result).measured)

@@ -79,7 +79,17 @@ def validated[S: Settings](model: type[S], values: Mapping[str, Any]) -> S:
 
 
 def read_recipe(path: Path | str) -> Recipe:
-    """Read a recipe. A taught model that it names is looked for beside it."""
+    """Read a recipe.
+
+    Parameters
+    ----------
+    path : path
+        A recipe.toml. A taught model that it names is looked for beside it.
+
+    Examples
+    --------
+    >>> api.analyze("a.tif", api.read_recipe("results/recipe.toml"))
+    """
     path = Path(path)
     with explained(), path.open("rb") as file:
         text = decoded(file.read(_LARGEST_BYTES))

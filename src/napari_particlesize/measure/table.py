@@ -32,7 +32,26 @@ _NOT_SHOWN = [
 
 
 def measure(result: Result, filters: Filters = Filters()) -> pd.DataFrame:  # noqa: B008
-    """Return one row a particle, with the columns of `particles.csv`. No row is left out."""
+    """Measure every particle of a result. No row is left out.
+
+    Parameters
+    ----------
+    result : Result
+        One image's particles.
+    filters : Filters, optional
+        They decide each row's `status`.
+
+    Returns
+    -------
+    DataFrame
+        The columns of `particles.csv` but `track` and `weight`. Each name ends in its unit: nm, or px if
+        there is no pixel size.
+
+    Examples
+    --------
+    >>> table = api.measure(result, api.Filters(smallest="2 nm"))
+    >>> table.query("status == 'ok'")["ecd_nm"].mean()
+    """
     shells = describe_shells(result.particles, result.calibration)
     result = result.measured()
     facts = result.particles.table

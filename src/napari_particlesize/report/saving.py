@@ -17,8 +17,21 @@ from napari_particlesize.core.files import replacing
 _METADATA: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
 
-def save_figure(figure: Figure | Axes, path: Path) -> None:
-    """Write SVG or PDF with text that can be edited, or PNG at 600 dpi, as the name's extension says."""
+def save_figure(figure: Figure | Axes, path: Path | str) -> None:
+    """Write a figure as SVG or PDF with text that can be edited, or as PNG at 600 dpi.
+
+    Parameters
+    ----------
+    figure : Figure or Axes
+        Of matplotlib.
+    path : path
+        Its extension chooses the format.
+
+    Examples
+    --------
+    >>> api.save_figure(figure, "overlay.svg")
+    """
+    path = Path(path)
     kind = path.suffix.lower().removeprefix(".")
     if kind not in _METADATA:
         raise ParticleSizeError(f"{path.name} is not a kind of figure: end the name in .svg, .pdf or .png.")

@@ -33,7 +33,25 @@ _DEFAULTS = Recipe()
 
 
 def agglomerate_structure(results: Result | Iterable[Result], recipe: Recipe = _DEFAULTS) -> Structure | None:
-    """Pool images as one sample, and describe its agglomerates; None if it has none."""
+    """Pool images as one sample, and describe its agglomerates.
+
+    Parameters
+    ----------
+    results : Result or iterable of Result
+        The sample's images.
+    recipe : Recipe, optional
+        Its `filters`, and the constants in `agglomerates`.
+
+    Returns
+    -------
+    Structure or None
+        The `table` of agglomerates, the `measured` primaries and the `fractal` fit, with lengths in its
+        `unit`. None if there is no agglomerate.
+
+    Examples
+    --------
+    >>> api.agglomerate_structure(api.analyze("soot.tif", api.Recipe(method="agglomerate"))).fractal
+    """
     results = [results] if isinstance(results, Result) else results
     images = [measure_image(result, recipe.filters) for result in results]
     return structure_of(pool(images, recipe.statistics), recipe.agglomerates)
@@ -42,7 +60,19 @@ def agglomerate_structure(results: Result | Iterable[Result], recipe: Recipe = _
 def imaging_conditions(
     images: Sequence[str | Path | Micrograph], *, progress: Progress = silent
 ) -> list[Conditions]:
-    """Measure blur, noise and illumination on the first frame of each image that shows agglomerates."""
+    """Measure blur, noise and illumination, for `train_agglomerate_ann`.
+
+    Parameters
+    ----------
+    images : sequence of path or Micrograph
+        The first frames of up to 20 are used. Those without agglomerates are passed over.
+    progress : callable, optional
+        As for `analyze`.
+
+    Examples
+    --------
+    >>> conditions = api.imaging_conditions(["a.tif", "b.tif"])
+    """
     # Imported here because it loads torch.
     from napari_particlesize.methods.agglomerates.conditions import measure_conditions
 
@@ -65,7 +95,23 @@ def train_agglomerate_ann(
     per_class: int = PER_CLASS,
     progress: Progress = silent,
 ) -> Training:
-    """Synthesise agglomerates like the measured ones, train `agglomerate-ann`, and write its networks."""
+    """Synthesise agglomerates like the measured ones, train `agglomerate-ann`, and write its networks.
+
+    Parameters
+    ----------
+    conditions : sequence of Conditions
+        From `imaging_conditions`.
+    out : path
+        The model file, ending in .safetensors.
+    per_class : int, optional
+        The agglomerates to synthesise for each number of primaries.
+    progress : callable, optional
+        As for `analyze`.
+
+    Examples
+    --------
+    >>> print(api.train_agglomerate_ann(conditions, "mine.safetensors"))
+    """
     from napari_particlesize.methods.agglomerates.conditions import source_like
 
     out = Path(out)

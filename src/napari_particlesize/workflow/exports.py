@@ -40,9 +40,26 @@ from napari_particlesize.workflow.store import LABELS, OUTLINES, read_result
 
 
 def export_xlsx(
-    samples: Sequence[Sample], settings: StatisticsSettings, path: Path, *, progress: Progress = silent
+    samples: Sequence[Sample], settings: StatisticsSettings, path: Path | str, *, progress: Progress = silent
 ) -> None:
-    """Write a workbook with the statistics, classes, each image's numbers, histograms and particles."""
+    """Write a workbook with the statistics, classes, each image's numbers, histograms and particles.
+
+    Parameters
+    ----------
+    samples : sequence of Sample
+        From `read_samples`, or a batch's outcome.
+    settings : StatisticsSettings
+        A recipe's `statistics`.
+    path : path
+        The .xlsx file.
+    progress : callable, optional
+        As for `analyze`.
+
+    Examples
+    --------
+    >>> api.export_xlsx(outcome.samples, outcome.recipe.statistics, "particles.xlsx")
+    """
+    path = Path(path)
     statistics: list[tuple[object, ...]] = []
     images, bins = [], []
     for sample in samples:
@@ -80,9 +97,30 @@ def export_xlsx(
 
 
 def export_figures(
-    samples: Sequence[Sample], settings: StatisticsSettings, folder: Path, *, progress: Progress = silent
+    samples: Sequence[Sample],
+    settings: StatisticsSettings,
+    folder: Path | str,
+    *,
+    progress: Progress = silent,
 ) -> None:
-    """Write each sample's histogram and cumulative curve as SVG, PDF and PNG, one journal column wide."""
+    """Write each sample's histogram and cumulative curve as SVG, PDF and PNG, 85 mm wide.
+
+    Parameters
+    ----------
+    samples : sequence of Sample
+        From `read_samples`, or a batch's outcome.
+    settings : StatisticsSettings
+        A recipe's `statistics`.
+    folder : path
+        Where to put them.
+    progress : callable, optional
+        As for `analyze`.
+
+    Examples
+    --------
+    >>> api.export_figures(outcome.samples, outcome.recipe.statistics, "figures")
+    """
+    folder = Path(folder)
     taken: set[str] = set()
     for done, sample in enumerate(samples):
         progress(done / len(samples), f"Plotting {sample.name}")
@@ -95,8 +133,23 @@ def export_figures(
                 save_figure(axes, folder / f"{name}-{draw.__name__}.{kind}")
 
 
-def export_zip(folder: Path, path: Path, *, progress: Progress = silent) -> None:
-    """Write the result folder as one zip, with a workbook, figures, and each image's ROIs and table."""
+def export_zip(folder: Path | str, path: Path | str, *, progress: Progress = silent) -> None:
+    """Write a result folder as one zip, with a workbook, figures, and each image's ROIs and table.
+
+    Parameters
+    ----------
+    folder : path
+        The result folder.
+    path : path
+        The zip.
+    progress : callable, optional
+        As for `analyze`.
+
+    Examples
+    --------
+    >>> api.export_zip("results", "results.zip")
+    """
+    folder, path = Path(folder), Path(path)
     from napari_particlesize.io.exports.rois import write_rois
 
     recipe = saved_recipe(folder)

@@ -24,7 +24,27 @@ def shapes_of(
 ) -> PooledShapes:
     """Sort the well-measured particles of some results into shape classes, together.
 
-    With a `folder`, its images join them, except the one in `saved_in`, which they supersede.
+    Parameters
+    ----------
+    results : Result or iterable of Result
+        The sample's images.
+    recipe : Recipe, optional
+        Its `shapes` section chooses the descriptors and the number of classes.
+    folder : path, optional
+        A result folder whose images join them.
+    saved_in : path, optional
+        The image's own folder there, if one of `results` supersedes it.
+    progress : callable, optional
+        As for `analyze`.
+
+    Returns
+    -------
+    PooledShapes
+        `table()` has a row for each class, with sizes in its `unit`, and `particles()` one for each particle.
+
+    Examples
+    --------
+    >>> api.shapes_of(api.analyze("sample_data/rods-and-cubes.tif")).table()
     """
     whole = [results] if isinstance(results, Result) else list(results)
     return cast(PooledShapes, classified_together(Shapes(), whole, recipe, folder, saved_in, progress))

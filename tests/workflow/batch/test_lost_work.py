@@ -157,6 +157,10 @@ def test_a_copy_of_a_file_counts_once(image, out):
     assert (sample["count"], table(out)["track"].tolist()) == (4, [1, 2, 3, 4] * 2)
     assert set(table(out)["status"]) == {"ok"}
     assert "1.tif is a copy" in (out / "report.html").read_text("utf-8")
+    assert [len(sizes) for sizes in api.compare([out, out / "particles.csv"]).distributions.values()] == [
+        4,
+        4,
+    ]
 
 
 def test_the_results_of_a_folder_of_images_are_found_again(image, tmp_path):

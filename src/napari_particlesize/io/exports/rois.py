@@ -15,8 +15,23 @@ from napari_particlesize.core.particles import Particles
 _MOVE, _LINE, _CLOSE = 0, 1, 4
 
 
-def write_rois(particles: Particles, path: Path, *, stack: bool = False) -> None:
-    """Write a zip for ImageJ's ROI Manager: each particle that is not rejected, named by its id."""
+def write_rois(particles: Particles, path: Path | str, *, stack: bool = False) -> None:
+    """Write a zip for ImageJ's ROI Manager.
+
+    Parameters
+    ----------
+    particles : Particles
+        Each one that is not rejected becomes a sub-pixel ROI, named by its id.
+    path : path
+        The zip.
+    stack : bool, optional
+        Whether each ROI names its slice.
+
+    Examples
+    --------
+    >>> api.write_rois(result.particles, "RoiSet.zip")
+    """
+    path = Path(path)
     rois = []
     for row in particles.table[particles.in_labels].itertuples():
         geometry = row.caliper if row.outline.is_empty else row.outline
@@ -28,11 +43,21 @@ def write_rois(particles: Particles, path: Path, *, stack: bool = False) -> None
         roiwrite(scratch, rois, mode="w")
 
 
-def read_rois(path: Path, *, frame: int = 0) -> Particles:
-    """Read a .roi file or a zip of them as drawn particles; straight lines become calipers.
+def read_rois(path: Path | str, *, frame: int = 0) -> Particles:
+    """Read ImageJ ROIs as drawn particles, in pixels; straight lines become calipers.
 
-    A region that names no slice lies on `frame`. Points, angles and other open lines are refused.
+    Parameters
+    ----------
+    path : path
+        A .roi file or a zip of them. Points, angles and other open lines are refused.
+    frame : int, optional
+        The frame, from 0, of a region that names no slice.
+
+    Examples
+    --------
+    >>> api.read_rois("RoiSet.zip").outlines
     """
+    path = Path(path)
     try:
         check_table_bytes(path.name, unpacked_size(path))
         found = roiread(path)

@@ -53,7 +53,7 @@ _TEXT_COLUMNS = {
 
 @dataclass(frozen=True, eq=False)
 class SizeTable:
-    """`rows` has `size`, `weight`, `image`, `sample` and `analyst`; text that the table lacks is empty.
+    """`rows` has `size`, `weight`, `track`, `image`, `sample` and `analyst`; missing text is empty.
 
     Its index is the line number. `unit` is `nm` or `px`, with a 2 for areas, and empty for ratios. `origin`
     says which column gave the sizes.
@@ -96,6 +96,7 @@ def read_sizes(path: Path, options: TableOptions = TableOptions(), *, size: str 
     for column in ("sample", "analyst"):
         table[column] = spelt_alike(table[column])
     table["weight"] = 1.0
+    table["track"] = [other.get("track") or f"line {line}" for line, other in zip(lines, others, strict=True)]
     if "weight" in others[0]:
         table["weight"] = numbers_of(
             path, lines, [other["weight"] for other in others], options, separator, []
@@ -232,8 +233,7 @@ def _records(path: Path, rows: Rows, layout: _Layout) -> list[tuple[int, Cell, d
         if name in names
     }
     ours = {"status", "ecd"} <= set(names)
-    if ours and "weight" in names:
-        columns["weight"] = names.index("weight")
+    columns |= {name: names.index(name) for name in ("weight", "track") if ours and name in names}
     # An analyst may be called Max or Min; summary rows in that column would have a mean too.
     analysts = {str(cell_at(row, columns["analyst"])) for row in rows} if "analyst" in columns else set()
     totals = set(filter(TOTALS.fullmatch, analysts))

@@ -71,8 +71,9 @@ def facts(structure: Structure) -> dict[str, str]:
             else "none"
         )
 
+    distinct = (~status.isin(["rejected", "repeated"])).sum()
     rows = {
-        "Agglomerates": f"{(status != 'rejected').sum():,} ({(status == 'border').sum():,} at the border)",
+        "Agglomerates": f"{distinct:,} ({(status == 'border').sum():,} at the border)",
         "Primaries measured": stated(structure.measured),
     }
     if structure.with_buried.count > structure.measured.count:

@@ -62,6 +62,7 @@ def structure_of(population: Population, settings: AgglomerateSettings) -> Struc
         return None
     unit, table = population.unit, pd.concat([*pooled, *apart], ignore_index=True)
     table = table.reindex(columns=table.columns.union(_size_columns(unit), sort=False))
+    table = table.assign(status=table["status"].mask(_are_repeats(table, population), "repeated"))
     measured, with_buried = (_geometric(population, rows) for rows in (population.ok, population.present))
 
     area, _, gyration, own = (table[name].to_numpy(float) for name in _size_columns(unit))
@@ -84,6 +85,16 @@ def fit_fractal(sizes: Floats, counts: Floats) -> Fractal | None:
     return Fractal(
         slope, (slope - reach, slope + reach), np.exp(intercept), np.corrcoef(x, y)[0, 1] ** 2, sizes, counts
     )
+
+
+def _are_repeats(wholes: pd.DataFrame, population: Population) -> Mask:
+    """Say which whole agglomerates consist mostly of primaries that an earlier whole one has."""
+    if not population.repeats:
+        return np.zeros(len(wholes), bool)
+    names = pd.MultiIndex.from_frame(wholes[["image", "id"]])
+    owners = names.get_indexer(pd.MultiIndex.from_frame(population.table[["image", "parent"]]))
+    rows = (owners >= 0) & wholes["status"].isin(_WHOLE).to_numpy()[owners]
+    return np.bincount(owners[rows], np.where(population.once(rows), 1, -1)[rows], len(wholes)) < 0
 
 
 def _size_columns(unit: str) -> list[str]:

@@ -35,7 +35,25 @@ def classified(
     labels: Mapping[str, str] | None = None,
     fines: str = FINES,
 ) -> Result:
-    """Return a result with the columns of `NO_CLASS`. `labels`, by object key, add to those that it holds."""
+    """Return a result with each particle's class: its label, else the classifier's, else fines by length.
+
+    Parameters
+    ----------
+    result : Result
+        One image's particles.
+    settings : FiberSettings, optional
+        A recipe's `fibers`, for `fines_length` and `unsure_below`.
+    classifier : Classifier, optional
+        From `train_classifier` or `load_classifier`.
+    labels : mapping, optional
+        Further labels, by the keys of a folder's `class-labels.json`.
+    fines : str, optional
+        The name of the class of short objects.
+
+    Examples
+    --------
+    >>> api.measure(api.classified(result, classifier=classifier))["particle_class"]
+    """
     rows = result.measured()
     if not len(rows.particles):
         return result

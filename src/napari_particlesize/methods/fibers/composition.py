@@ -13,10 +13,13 @@ UNLABELLED = "unlabelled"
 
 
 def counted(table: pd.DataFrame) -> pd.DataFrame:
-    """Return the rows that count, each with a `weight` and a class."""
+    """Return the rows that count, each with a `weight`, a class, and whether it is its fibre's `first`."""
     rows = table[table["status"] == "ok"]
     classes = rows[CLASS].fillna("") if CLASS in rows else pd.Series("", rows.index)
-    return rows.assign(**{"weight": rows.get("weight", 1.0), CLASS: classes.mask(classes == "", UNLABELLED)})
+    first = ~rows.duplicated("track") | rows["track"].isna() if "track" in rows else True
+    return rows.assign(
+        **{"first": first, "weight": rows.get("weight", 1.0), CLASS: classes.mask(classes == "", UNLABELLED)}
+    )
 
 
 def size_column(table: pd.DataFrame, stem: str) -> str:
@@ -34,22 +37,56 @@ def class_order(names: pd.Series | list[str]) -> list[str]:
 
 
 def composition(table: pd.DataFrame) -> pd.DataFrame:
-    """Return each class's `count`, how many are `unsure`, and its share by `number`, `length` and `area`."""
+    """Return what each class makes up of a sample.
+
+    Parameters
+    ----------
+    table : DataFrame
+        As from `measure`, or `particles.csv` for weighted figures. Only `ok` rows count.
+
+    Returns
+    -------
+    DataFrame
+        By class: its `count`, how many are `unsure`, and its share, from 0 to 1, by `number`, `length` and
+        `area`.
+
+    Examples
+    --------
+    >>> api.composition(api.measure(result)).loc["fines", "length"]
+    """
     rows = counted(table)
     length, width = (rows[size_column(rows, stem)] for stem in ("length", "width"))
     # An analyser's table has no areas; its own model of a fibre is a band.
     area = rows["area_nm2" if "area_nm2" in rows else "area_px2"]
     area = area if area.notna().any() else length * width
     amounts = pd.DataFrame({"number": 1.0, "length": length, "area": area}).mul(rows["weight"], axis=0)
-    tally = pd.DataFrame({"count": 1, "unsure": rows.reindex(columns=["unsure"]).eq(True)["unsure"]})
+    tally = pd.DataFrame({"count": 1, "unsure": rows.reindex(columns=["unsure"]).eq(True)["unsure"]}).mul(
+        rows["first"].astype(int), axis=0
+    )
     shares = amounts.groupby(rows[CLASS]).sum() / amounts.sum()
     return tally.groupby(rows[CLASS]).sum().join(shares).loc[class_order(rows[CLASS])]
 
 
 def fiber_statistics(table: pd.DataFrame, *, fines_um: float = 200.0) -> dict[str, float]:
-    """Return means and the fines content by name, with the unit in the name; NaN where there is nothing.
+    """Return mean lengths and widths, and the fines content.
 
     Fines are told by length here, whatever their class. A width counts even if the border cuts the fibre.
+
+    Parameters
+    ----------
+    table : DataFrame
+        As from `measure`, or `particles.csv` for weighted figures. Only `ok` rows count.
+    fines_um : float, optional
+        Objects shorter than this, in µm, are fines.
+
+    Returns
+    -------
+    dict
+        Each name ends in its unit, and shares run from 0 to 1. A value is NaN where there is nothing.
+
+    Examples
+    --------
+    >>> api.fiber_statistics(api.measure(result))["length_weighted_mean_length_um"]
     """
     rows = counted(table)
     long, wide = size_column(table, "length"), size_column(table, "width")
@@ -57,7 +94,7 @@ def fiber_statistics(table: pd.DataFrame, *, fines_um: float = 200.0) -> dict[st
     length, weight = rows[long], rows["weight"]
     widths = table.loc[table["status"].isin(["ok", "border"]), wide].dropna()
     found = {
-        "count": len(rows),
+        "count": int(rows["first"].sum()),
         f"mean_{long}": _mean(length, weight),
         f"length_weighted_mean_{long}": _mean(length, weight * length),
     }

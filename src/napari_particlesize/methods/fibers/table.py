@@ -17,7 +17,19 @@ from napari_particlesize.methods.fibers.classes import CLASS, NO_CLASS
 
 @explained()
 def import_table(path: Path | str, options: TableOptions | None = None) -> Result:
-    """Read an analyser's table as particles without outlines. A cropped object has the status `border`."""
+    """Read a fibre analyser's table as particles without outlines, with lengths in µm.
+
+    Parameters
+    ----------
+    path : path
+        CSV, text or xlsx, with the headings Length and Width. A cropped object gets the status `border`.
+    options : TableOptions, optional
+        The unit, decimal mark or sheet, where the file leaves them in doubt.
+
+    Examples
+    --------
+    >>> api.measure(api.import_table("export.csv"))
+    """
     path = Path(path)
     table = read_analyser_table(path, options or TableOptions())
     labels = table.pop("label")

@@ -92,14 +92,42 @@ def default_settings(paths: Sequence[Path]) -> StatisticsSettings:
 
 
 def compare(
-    paths: Sequence[Path],
+    paths: Sequence[Path | str],
     *,
-    manual: Sequence[Path] = (),
+    manual: Sequence[Path | str] = (),
     settings: StatisticsSettings | None = None,
     options: TableOptions = TableOptions(),  # noqa: B008
     progress: Progress = silent,
 ) -> Comparison:
-    """Compare the samples in result folders and tables; or, with `manual` tables, one of them with those."""
+    """Compare samples, two runs on the same images, or a result with manual measurements.
+
+    Parameters
+    ----------
+    paths : sequence of path
+        Result folders, or tables of sizes. The first is the reference.
+    manual : sequence of path, optional
+        Tables of manual measurements of the one source in `paths`, one for each analyst.
+    settings : StatisticsSettings, optional
+        The size and weighting, as a recipe's `statistics`; by default the first folder's.
+    options : TableOptions, optional
+        The column, unit, decimal mark or sheet of the tables.
+    progress : callable, optional
+        As for `analyze`.
+
+    Examples
+    --------
+    >>> api.compare(["fresh results", "aged results"]).notes
+    """
+    return _compare(list(map(Path, paths)), list(map(Path, manual)), settings, options, progress)
+
+
+def _compare(
+    paths: list[Path],
+    manual: list[Path],
+    settings: StatisticsSettings | None,
+    options: TableOptions,
+    progress: Progress,
+) -> Comparison:
     if not paths or (manual and len(paths) > 1):
         raise ParticleSizeError(
             "Name the result folders or tables to compare; only one with manual measurements."
@@ -164,8 +192,21 @@ def compare(
     )
 
 
-def write_comparison(comparison: Comparison, folder: Path) -> Path:
-    """Write comparison.html, comparison.json and each plot as SVG, PDF and PNG; return the first."""
+def write_comparison(comparison: Comparison, folder: Path | str) -> Path:
+    """Write a comparison, and return the path of its report.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        From `compare`.
+    folder : path
+        It gets comparison.html, comparison.json, and each plot as SVG, PDF and PNG.
+
+    Examples
+    --------
+    >>> api.write_comparison(api.compare(["fresh results", "aged results"]), "comparison")
+    """
+    folder = Path(folder)
     plots = {}
     for key, title in comparison.plots.items():
         axes = figures.new_axes()

@@ -135,8 +135,11 @@ def from_table(
     every = table.rows.assign(factor=_factors(table, column, settings, options))
     samples, series = list(every.groupby("sample")), []
     for sample, rows in samples:
-        fields = pd.factorize(rows["image"])[0]
-        sizes = Distribution.of(rows["size"], number=rows["weight"], factor=rows["factor"], fields=fields)
+        # In a particles.csv, the rows of one track are one particle, and share its weight equally.
+        each = rows[rows["weight"] > 0].groupby("track", sort=False)
+        once = each.agg({"size": "mean", "weight": "sum", "factor": "mean", "image": "first"})
+        fields = pd.factorize(once["image"])[0]
+        sizes = Distribution.of(once["size"], number=once["weight"], factor=once["factor"], fields=fields)
         by_image = {str(image): found.to_numpy() for image, found in rows.groupby("image")["size"]}
         title = _title(name, str(sample), alone, len(samples))
         series.append(Series(title, str(sample), column, sizes, by_image))

@@ -13,8 +13,19 @@ from napari_particlesize.workflow.folder.ownership import claim
 from napari_particlesize.workflow.store import OUTLINES, read_outlines
 
 
-def folder_recipe(folder: Path) -> Recipe:
-    """Return the recipe for a later run. What `auto` or the method decided is `auto` again."""
+def folder_recipe(folder: Path | str) -> Recipe:
+    """Return the settings for a later run into a folder. What `auto` or the method decided is `auto` again.
+
+    Parameters
+    ----------
+    folder : path
+        A result folder; any other has the default settings.
+
+    Examples
+    --------
+    >>> api.run_batch(["more images"], "more results", api.folder_recipe("results"))
+    """
+    folder = Path(folder)
     claim(folder)
     recipe = saved_recipe(folder)
     results = [entry.result for entry in read_entries(folder, recipe.filters) if entry.result]

@@ -86,9 +86,27 @@ def read_entries(folder: Path, filters: Filters, *, progress: Progress = silent)
 
 
 def read_samples(
-    folder: Path, recipe: Recipe, *, intervals: bool = True, progress: Progress = silent
+    folder: Path | str, recipe: Recipe, *, intervals: bool = True, progress: Progress = silent
 ) -> list[Sample]:
-    """Return the folder's samples with their statistics. Every image must be readable."""
+    """Return a result folder's samples with their statistics.
+
+    Parameters
+    ----------
+    folder : path
+        The result folder. Every image in it must be readable.
+    recipe : Recipe
+        Its filters, statistics and shape classes apply.
+    intervals : bool, optional
+        Whether to add 95% intervals and fits, which takes longer.
+    progress : callable, optional
+        As for `analyze`.
+
+    Examples
+    --------
+    >>> (sample,) = api.read_samples("results", api.folder_recipe("results"))
+    >>> sample.summary.estimates["d50"]
+    """
+    folder = Path(folder)
     outline_files(folder)
     entries = read_entries(folder, recipe.filters, progress=span(progress, 0, 0.8))
     for entry in entries:

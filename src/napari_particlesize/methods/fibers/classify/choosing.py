@@ -26,10 +26,27 @@ def next_to_label(
     features: Sequence[str] | None = None,
     seed: int = 0,
 ) -> Ints:
-    """Return the positions of up to `count` rows without a label.
+    """Return the positions of the rows that are most worth labelling next.
 
-    The first `FIRST_SAMPLE` are a stratified sample. Then come those between two classes, taken from each
-    pair of classes in turn, so that the many doubts about common classes do not crowd out a rare one.
+    The first 24 are a stratified sample. Then come those between two classes, taken from each pair of classes
+    in turn, so that the many doubts about common classes do not crowd out a rare one.
+
+    Parameters
+    ----------
+    table : DataFrame
+        One row an object, as from `measure`.
+    labels : sequence of str
+        A class for each row, or an empty name.
+    count : int, optional
+        The most rows to return.
+    features : sequence of str, optional
+        The columns to learn from; by default the paper's, an analyser's or any particle's.
+    seed : int, optional
+        Of the stratified sample.
+
+    Examples
+    --------
+    >>> table.iloc[api.next_to_label(table, labels)]
     """
     features = tuple(features or default_features(table))
     values = feature_values(table, features)

@@ -108,9 +108,32 @@ def compare_classifiers(
     fines_um: float = 200.0,
     progress: Progress = silent,
 ) -> Comparison:
-    """Score by stratified folds, or on a `test` table and its labels.
+    """Score every classifier with every transform.
 
     Transforms, the SVM's grid and the Lasso's penalty are fitted without the rows that they are scored on.
+
+    Parameters
+    ----------
+    table : DataFrame
+        One row an object, as from `measure`.
+    labels : sequence of str
+        A class for each row, or an empty name.
+    features : sequence of str, optional
+        The columns to learn from; by default the paper's, an analyser's or any particle's.
+    kinds : sequence of str, optional
+        Some of lasso, svm, ffnn and rnn.
+    folds : int, optional
+        Of the stratified cross-validation.
+    test : (DataFrame, labels), optional
+        Objects to score on, in place of folds.
+    fines_um : float, optional
+        Objects shorter than this, in µm, are fines.
+    progress : callable, optional
+        As for `analyze`.
+
+    Examples
+    --------
+    >>> api.compare_classifiers(table, labels).table()
     """
     features = tuple(features or default_features(table))
     table, names, classes = examples(table, labels, features)

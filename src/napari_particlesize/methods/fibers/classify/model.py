@@ -82,7 +82,27 @@ def train_classifier(
     features: Sequence[str] | None = None,
     fines_um: float = 200.0,
 ) -> Classifier:
-    """Learn from the rows that have a label and all their features."""
+    """Learn classes from the rows that have a label and all their features.
+
+    Parameters
+    ----------
+    table : DataFrame
+        One row an object, as from `measure`.
+    labels : sequence of str
+        A class for each row, or an empty name.
+    kind : {"lasso", "svm", "ffnn", "rnn"}, optional
+        The classifier.
+    transform : {"none", "yeo-johnson", "binary"}, optional
+        What is done to the features first.
+    features : sequence of str, optional
+        The columns to learn from; by default the paper's, an analyser's or any particle's.
+    fines_um : float, optional
+        Objects shorter than this, in µm, are fines.
+
+    Examples
+    --------
+    >>> classifier = api.train_classifier(table, labels, kind="svm")
+    """
     if kind not in KINDS or transform not in TRANSFORMS:
         raise ParticleSizeError(
             f"Choose a kind among {', '.join(KINDS)} and a transform among {', '.join(TRANSFORMS)}."
@@ -122,7 +142,19 @@ def feature_values(table: pd.DataFrame, features: Sequence[str]) -> Floats:
 
 
 def save_classifier(classifier: Classifier, path: Path | str) -> None:
-    """Write plain arrays and text, as safetensors."""
+    """Write a classifier as plain arrays and text.
+
+    Parameters
+    ----------
+    classifier : Classifier
+        From `train_classifier`.
+    path : path
+        A file that ends in .safetensors.
+
+    Examples
+    --------
+    >>> api.save_classifier(api.train_classifier(table, labels), "classifier.safetensors")
+    """
     facts = {name: getattr(classifier, name) for name in ("kind", "transform", "features", "classes")}
     arrays = {
         f"{part}.{name}": np.ascontiguousarray(array)
@@ -134,6 +166,17 @@ def save_classifier(classifier: Classifier, path: Path | str) -> None:
 
 
 def load_classifier(path: Path | str) -> Classifier:
+    """Read a classifier.
+
+    Parameters
+    ----------
+    path : path
+        A file from `save_classifier` or the Fibres dock.
+
+    Examples
+    --------
+    >>> classes, probabilities = api.load_classifier("classifier.safetensors").predict(table)
+    """
     try:
         with safetensors.safe_open(path, "numpy") as file:
             facts = json.loads(file.metadata()[_KEY])
