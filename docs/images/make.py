@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from napari._qt.dialogs.qt_notification import NapariQtNotification
 from napari._qt.utils import QImg2array
 from PIL import Image
 from qtpy.QtCore import QEventLoop, QTimer
@@ -70,6 +71,8 @@ def zoom(times):
 def shoot(name, part="left", size=0.8):
     """Save the `whole` window, or the image with the docks on its `left` or `right`."""
     canvas = viewer.window._qt_viewer.geometry().translated(viewer.window._qt_viewer.parentWidget().pos())
+    for notice in window.findChildren(NapariQtNotification):
+        notice.hide()
     edges = {
         "whole": (0, window.width()),
         "left": (0, canvas.right()),

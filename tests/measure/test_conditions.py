@@ -15,6 +15,10 @@ from napari_particlesize.core.particles import COUNT, LEAVE_OUT, Particles
 from napari_particlesize.core.recipe import validated
 from napari_particlesize.core.result import Result
 from napari_particlesize.core.settings.filters import Filters
+from napari_particlesize.core.settings.statistics import StatisticsSettings
+from napari_particlesize.measure.measured import measure_image
+from napari_particlesize.measure.statistics.classes import class_statistics
+from napari_particlesize.measure.statistics.population import pool
 from napari_particlesize.measure.table import measure
 from napari_particlesize.workflow import edits
 from napari_particlesize.workflow.document import Document
@@ -107,3 +111,10 @@ def test_the_users_word_overrules_flags_and_filters_survives_a_new_search_and_is
     for _ in range(3):
         document.undo()
     assert statuses(document.result, **filters) == "occluded ok other_class"
+
+
+@pytest.mark.parametrize("filters", [{}, {"smallest": "30 nm"}, {"keep": "aspect_ratio > 2"}])
+def test_no_filter_lets_doubtful_objects_into_a_yield(filters):
+    result = replace(RESULT, particles=RESULT.particles.with_columns(doubtful=[True, False, True]))
+    (rods,) = class_statistics(pool([measure_image(result, Filters(**filters))], StatisticsSettings()))
+    assert (rods.name, rods.share.value) == ("rod", 1)

@@ -12,7 +12,7 @@ from napari_particlesize.core.particles import COUNT, GROUP, Particles
 from napari_particlesize.core.raster import draw_labels
 from napari_particlesize.core.result import Result, pixel_box
 from napari_particlesize.core.settings.filters import Filters
-from napari_particlesize.measure.table import measure, status, with_class_filters
+from napari_particlesize.measure.table import WELL_MEASURED, in_doubt, measure, status, with_class_filters
 
 _MOST_WEIGHT = 25.0
 """The border weight of a particle 80% as wide as its frame; one that just fits would get infinity."""
@@ -36,8 +36,14 @@ class MeasuredImage:
     searched: Outlines
     carriers: Outlines
     covered_px: float
+    in_doubt: Mask
+    """The rows that may be dirt, also where a size filter gives them another status."""
     set_aside: bool = False
     """The user has left the whole image out."""
+
+    @property
+    def well_measured(self) -> Mask:
+        return self.table["status"].isin(WELL_MEASURED).to_numpy(bool) & ~self.in_doubt
 
     def with_columns(self, table: pd.DataFrame, filters: Filters) -> MeasuredImage:
         """Take the table with the columns of a pooled method, and apply the conditions on those."""
@@ -91,6 +97,7 @@ def measure_image(result: Result, filters: Filters, *, table: pd.DataFrame | Non
         searched=np.array(list(seen.values()), object),
         carriers=np.array([seen[f] & supports[f] if f in supports else seen[f] for f in frames], object),
         covered_px=float(covered),
+        in_doubt=in_doubt(particles, filters),
     )
 
 

@@ -120,9 +120,7 @@ def status(result: Result, sizes: pd.DataFrame, filters: Filters) -> np.ndarray:
         | (sizes["solidity"] < shape(filters.min_solidity))
         | (sizes["aspect_ratio"] < shape(filters.min_aspect_ratio))
         | (sizes["aspect_ratio"] > shape(filters.max_aspect_ratio)),
-        "dirt" if filters.doubtful == "dirt" else "doubtful": _has(particles, "doubtful")
-        & (particles["origin"] == "found")
-        & (filters.doubtful != "count"),
+        "dirt" if filters.doubtful == "dirt" else "doubtful": in_doubt(particles, filters),
     }
     if filters.keep and len(particles):
         columns = sizes.assign(
@@ -134,6 +132,12 @@ def status(result: Result, sizes: pd.DataFrame, filters: Filters) -> np.ndarray:
                 reason = reason_of(condition)
                 reasons[reason] = np.asarray(reasons[reason]) | ~meets(columns, condition, result.calibration)
     return np.select([np.asarray(applies, bool) for applies in reasons.values()], list(reasons), "ok")
+
+
+def in_doubt(particles: Particles, filters: Filters) -> Mask:
+    """Return the rows that may be dirt, unless the user has said that they count."""
+    found = (particles["origin"] == "found") & (particles["overrule"] != COUNT)
+    return _has(particles, "doubtful") & found & (filters.doubtful != "count")
 
 
 def _has(particles: Particles, flag: str) -> Mask:

@@ -15,7 +15,6 @@ from napari_particlesize.measure.measured import MeasuredImage
 from napari_particlesize.measure.repeats.tracks import Repeat, find_tracks
 from napari_particlesize.measure.statistics.moments import Distribution, Views
 from napari_particlesize.measure.statistics.weights import Weights, weigh
-from napari_particlesize.measure.table import WELL_MEASURED
 
 DIAMETERS = StatisticsSettings(size="ecd", weighting="number")
 _VERDICTS = ("rejected", "left_out")
@@ -70,7 +69,8 @@ class Population:
 
     @cached_property
     def well_measured(self) -> Mask:
-        return self.table["status"].isin(WELL_MEASURED).to_numpy(bool)
+        own = np.concatenate([np.zeros(0, bool), *(image.well_measured for image in self.images)])
+        return own & ~self.table["status"].isin(_VERDICTS).to_numpy(bool)
 
     @property
     def unscaled(self) -> list[MeasuredImage]:

@@ -16,7 +16,6 @@ from napari_particlesize.core.settings.filters import Filters
 from napari_particlesize.measure.conditions import OTHER
 from napari_particlesize.measure.descriptors import to_scale
 from napari_particlesize.measure.measured import MeasuredImage
-from napari_particlesize.measure.table import WELL_MEASURED
 from napari_particlesize.methods.shapes.classes import ShapeClasses, classify
 from napari_particlesize.methods.shapes.settings import ShapeSettings
 from napari_particlesize.report.colours import CLASS_COLOURS, UNCLASSED
@@ -89,7 +88,7 @@ def pooled_shapes(
     tables, outlines = [], []
     for number, image in enumerate(images):
         progress(0.5 * number / len(images), "Gathering the outlines")
-        rows = image.table[image.table["status"].isin(WELL_MEASURED)]
+        rows = image.table[image.well_measured]
         if not len(rows):
             continue
         result = load(number)

@@ -7,13 +7,13 @@ import pandas as pd
 import shapely
 
 from napari_particlesize.core.particles import Particles
-from napari_particlesize.report.colours import COUNTED, LEFT_OUT
 from napari_particlesize.widgets.layers.overlay import MOST_SHAPES, Overlay
 from napari_particlesize.widgets.layers.regions import outline_of
 from napari_particlesize.widgets.layers.stage import Stage
 from napari_particlesize.widgets.parts.background import PICTURES
 from napari_particlesize.workflow import edits
 
+_CLEAR = "#00000001"  # The outlines layer draws them, with its dashes; these only take the mouse.
 _AT_A_TIME = 10  # napari takes milliseconds to fill a polygon that is not convex.
 
 
@@ -39,7 +39,7 @@ class EditableOutlines(Overlay):
         rows = particles.table[here & polygon & ~shapely.is_empty(particles.outlines)]
         rows = rows.iloc[self._stage.nearest_the_middle(rows["outline"].to_numpy(), MOST_SHAPES)]
         if self.existing is None:
-            self.add("shapes", ndim=2, face_color="#00000001", opacity=1.0)
+            self.add("shapes", ndim=2, face_color=_CLEAR, opacity=1.0)
             self._layer.events.data.connect(self._changed)
             self._outlines = []
         wanted = rows["outline"].to_dict()
@@ -56,8 +56,8 @@ class EditableOutlines(Overlay):
             if len(new):
                 self._layer.add_polygons(
                     [shapely.get_coordinates(ring)[:-1, ::-1] for ring in rings],
-                    edge_color=np.where(new["occluded"] | new["border"], LEFT_OUT, COUNTED).tolist(),
-                    face_color="#00000001",
+                    edge_color=_CLEAR,
+                    face_color=_CLEAR,
                     edge_width=1.5 * self._stage.screen_pixel(),
                 )
         finally:
