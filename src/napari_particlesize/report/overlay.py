@@ -36,7 +36,24 @@ _INCHES = COLUMN_INCHES[0]
 def overlay_figure(
     result: Result, statuses: np.ndarray, micrograph: Micrograph | None, *, frame: int | None = None
 ) -> Figure:
-    """Return a figure one journal column wide: the first analysed frame, or `frame`, from edge to edge."""
+    """Draw a frame with its outlines and a scale bar, 85 mm wide.
+
+    Parameters
+    ----------
+    result : Result
+        One image's particles.
+    statuses : array of str
+        The `status` column of its table, which colours the outlines.
+    micrograph : Micrograph or None
+        The image; without it, the outlines lie on grey.
+    frame : int, optional
+        From 0; by default the first one that was analysed.
+
+    Examples
+    --------
+    >>> statuses = api.measure(result)["status"].to_numpy()
+    >>> api.save_figure(api.overlay_figure(result, statuses, api.open_image(result.source)), "overlay.svg")
+    """
     frame = min(result.analysed_frames, default=0) if frame is None else frame
     figure = _figure(result, statuses, frame, line_width=0.5, own_bar=micrograph is not None)
     show_picture(figure.axes[0], result, micrograph, frame)
@@ -159,7 +176,7 @@ def _figure(result: Result, statuses: np.ndarray, frame: int, *, line_width: flo
     particles, is_measured = result.particles, result.particles["role"] == "particle"
     here, ok = (particles["frame"] == frame) & ~particles["rejected"], np.zeros(len(particles), bool)
     ok[is_measured] = statuses == "ok"
-    # An agglomerate stands in for primaries that have no outline, as it does in the labels.
+    # A group stands in for particles that have no outline, as it does in the labels.
     ok |= np.isin(particles.ids, particles["parent"][ok])
     regions = [r.outline for r in result.regions if r.drawn or r.frame == frame]
     others = np.array([*regions, *particles.outlines[here & ~particles.in_labels]], dtype=object)
