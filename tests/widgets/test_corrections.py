@@ -103,7 +103,7 @@ def test_particle_row_and_histogram_select_each_other(found):
         view, [view.position_of(view.value[0] + 0.01, 0.5), view.position_of(view.value[-1] - 0.01, 0.6)]
     )
     assert len(found.session.selection) == 3
-    found.press("Copy")
+    found.qtbot.keyClick(results.table, Qt.Key.Key_C, Qt.KeyboardModifier.ControlModifier)
     found.settle()
     assert len(QApplication.clipboard().text().splitlines()) == 4
 
