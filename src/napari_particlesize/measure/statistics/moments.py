@@ -93,7 +93,7 @@ class Distribution:
         if not count:
             return np.full(np.shape(shares), np.nan)
         middles = (np.cumsum(self.weights) - self.weights / 2) / self.weights.sum()
-        return np.interp((np.multiply(shares, count - 1) + 0.5) / count, middles, self.sizes)
+        return np.interp((np.asarray(shares, np.float64) * (count - 1) + 0.5) / count, middles, self.sizes)
 
     def statistics(self) -> dict[str, float]:
         """Return every statistic in `NAMES`; NaN where there is none."""

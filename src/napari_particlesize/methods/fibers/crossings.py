@@ -155,7 +155,7 @@ def _pair_up(
                 yield total + costs[rest[0], other], [(rest[0], other), *pairs]
 
     best, second, *_ = sorted(answers(ends))
-    return best[1], second[0] - best[0] > _CLEAR_LEAD
+    return best[1], bool(second[0] - best[0] > _CLEAR_LEAD)
 
 
 def _chains(

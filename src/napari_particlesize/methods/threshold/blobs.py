@@ -57,7 +57,7 @@ def _is_swell(height: Image, mask: Mask, level: float) -> bool:
     rises = np.concatenate(
         [np.abs(np.diff(h, axis=0))[m[1:] != m[:-1]] for h, m in ((height, mask), (height.T, mask.T))]
     )
-    return not len(rises) or level / rises.mean() > max(15, 0.5 * np.sqrt(mask.sum()))
+    return bool(not len(rises) or level / rises.mean() > max(15, 0.5 * np.sqrt(mask.sum())))
 
 
 def _filled(mask: Mask, height: Image, threshold: float) -> Mask:

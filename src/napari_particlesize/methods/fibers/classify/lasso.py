@@ -13,7 +13,7 @@ _PENALTIES = (0.02, 0.006, 0.002, 0.0006)
 
 def fit(values: Floats, classes: Ints, *, penalty: float | None = None) -> Arrays:
     """Unless it is given, the penalty is the one with the least loss in three folds of these rows."""
-    count = classes.max() + 1
+    count = int(classes.max()) + 1
     if penalty is None:
         weights, losses = class_weights(classes), np.zeros(len(_PENALTIES))
         for test in held_out(classes, 3):

@@ -28,7 +28,7 @@ def fit(kind: str, values: Floats, classes: Ints) -> Arrays:
     import torch
 
     rng, inputs, weights = np.random.default_rng(0), values.shape[1], {}
-    for index, (cell, units) in enumerate([*LAYERS[kind], ("out", classes.max() + 1)]):
+    for index, (cell, units) in enumerate([*LAYERS[kind], ("out", int(classes.max()) + 1)]):
         start = rng.normal(0, inputs**-0.5, (inputs, units * _GATES[cell]))
         weights[f"weights{index}"] = torch.tensor(start, dtype=torch.float32, requires_grad=True)
         weights[f"biases{index}"] = torch.zeros(start.shape[1], requires_grad=True)
