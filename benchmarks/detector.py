@@ -22,6 +22,7 @@ from napari_particlesize.measure import scores
 from napari_particlesize.methods.teach import teach as teach_detector
 from napari_particlesize.simulate.particles import Scene, simulate
 from napari_particlesize.workflow.analysis import analyze, open_image
+from napari_particlesize.workflow.store import frame_labels
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "training"))
@@ -31,10 +32,12 @@ DATA = ROOT.parent / "shared" / "data"
 app = cyclopts.App()
 
 
-def final_outlines(image: Path | Image, **settings: object) -> Outlines:
+def final_outlines(image: Path | Image, *, shown: bool = False, **settings: object) -> Outlines:
+    """Return whole outlines, or with `shown` the parts that the labels show."""
     recipe = Recipe.model_validate(settings)
     micrograph = open_image(image, recipe) if isinstance(image, Path) else Micrograph(image)
-    return analyze(micrograph, recipe).particles.outlines
+    result = analyze(micrograph, recipe)
+    return trace_labels(frame_labels(result, 0))[1] if shown else result.particles.outlines
 
 
 def box_circles(boxes: Floats) -> Floats:
@@ -54,7 +57,7 @@ def emps(
     for method in methods:
         score = scores.emps_scores(
             (
-                final_outlines(path, method=method, edge_model=edge_model),
+                final_outlines(path, shown=True, method=method, edge_model=edge_model),
                 trace_labels(labels)[1],
                 labels.shape,
             )

@@ -14,13 +14,13 @@ import shapely
 from scipy import ndimage
 from skimage import feature, filters, segmentation
 
+from napari_particlesize.core.micrograph import Micrograph
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.raster import trace_labels
-from napari_particlesize.core.settings.detector import DetectorSettings
-from napari_particlesize.measure import edges, scores
+from napari_particlesize.core.recipe import Recipe
+from napari_particlesize.measure import scores
 from napari_particlesize.measure.descriptors import describe
-from napari_particlesize.methods.threshold import find as threshold
-from napari_particlesize.methods.threshold.settings import ThresholdSettings
+from napari_particlesize.workflow.analysis import analyze
 
 FINE = 4
 IMAGING = {"sharp": (0.7, 0.05), "usual": (1.0, 0.10), "soft": (1.5, 0.10), "noisy": (1.0, 0.20)}
@@ -56,13 +56,7 @@ def render(kind, size, *, bright, blur, noise, seed, side=7):
 
 def measure(image, method="threshold"):
     """Detect, choose the edge model and refine, as an analysis does."""
-    if method == "threshold":
-        found = threshold.detect(image, ThresholdSettings())
-    else:
-        from napari_particlesize.methods.detector import find as detector
-
-        found = detector.detect(image, DetectorSettings())
-    return edges.refine(image, found, edges.choose_edge_model([edges.edge_evidence(image, found)]))
+    return analyze(Micrograph(image), Recipe(method=method)).particles
 
 
 def errors(found, truth):

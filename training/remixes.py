@@ -1,68 +1,11 @@
-"""Training images made of real ones: crowds of their particles, and their supports with more particles."""
+"""Training images made of real supports, with more particles on them."""
 
 import numpy as np
-from PIL import Image as Picture
-from scenes import SIDE, Rng, between, example, field
+from scenes import SIDE, Rng, between
 from scipy import ndimage
-from skimage.transform import resize
 
 from napari_particlesize.core.arrays import Image
 from napari_particlesize.methods.teach.crops import Example, view
-
-
-def collage(source: Example, rng: Rng) -> Example | None:
-    """Return a crowd of one real image's whole particles, turned and scaled, on a background like its own."""
-    picture, labels = source.levels[0][0].astype(np.float32), source.labels
-    beyond = ~ndimage.maximum_filter(labels > 0, 9)
-    cut = np.unique(
-        np.r_[labels[:4].ravel(), labels[-4:].ravel(), labels[:, :4].ravel(), labels[:, -4:].ravel()]
-    )
-    boxes = ndimage.find_objects(labels)
-    typical = np.median(source.thickness[1:])
-    whole = [n for n in range(1, len(boxes) + 1) if n not in cut and source.thickness[n] >= 0.9 * typical]
-    if not whole or beyond.mean() < 0.25 or typical < 14:
-        return None
-    zoom, spread = min(2.0, 2 * between(rng, 12, 44) / typical), between(rng, 1.02, 1.5)
-    side, ground = 2 * SIDE, float(np.median(picture[beyond]))
-    canvas, fine = np.zeros((side, side), np.float32), np.zeros((side, side), np.int32)
-    cutouts = []
-    for n in rng.permutation(whole)[:12]:
-        window = tuple(slice(max(0, s.start - 5), s.stop + 5) for s in boxes[n - 1])
-        planes = np.stack([picture[window] - ground, labels[window] == n], -1)
-        cutouts.append(
-            resize(
-                planes, np.maximum(4, np.round(np.multiply(planes.shape[:2], zoom))), anti_aliasing=zoom < 1
-            )
-        )
-    transmits, overlap = rng.random() < 0.5, rng.choice([0.0, 0.02, 0.1, 0.3])
-    area = np.mean([cutout[..., 1].sum() for cutout in cutouts])
-    for label in range(1, int(np.clip(side**2 / area * between(rng, 0.15, 0.8), 2, 130))):
-        cutout, scale = cutouts[rng.integers(len(cutouts))], spread ** np.clip(rng.normal(), -2, 1.5)
-        size, angle = tuple(max(3, int(s * scale)) for s in cutout.shape[1::-1]), rng.uniform(0, 360)
-        signal, mask = (
-            np.asarray(
-                Picture.fromarray(plane).resize(size, Picture.BILINEAR).rotate(angle, Picture.BILINEAR, True)
-            )
-            for plane in np.moveaxis(cutout.astype(np.float32), -1, 0)
-        )
-        best = None
-        for top, left in rng.integers(-np.array(mask.shape) // 2, side - np.array(mask.shape) // 2, (25, 2)):
-            window = np.s_[max(0, top) : top + mask.shape[0], max(0, left) : left + mask.shape[1]]
-            part = np.s_[max(0, -top) : side - top, max(0, -left) : side - left]
-            body = mask[part] > 0.5
-            covered = np.count_nonzero(fine[window][body]) / max(1, body.sum())
-            # The most crowded place that the overlap allows.
-            if covered <= overlap and (best is None or np.count_nonzero(fine[window]) > best[0]):
-                best = np.count_nonzero(fine[window]), window, part
-        if best:
-            _, window, part = best
-            cover = (2.5 * ndimage.gaussian_filter(mask[part], 1.5 * max(zoom, 0.5))).clip(0, 1)
-            canvas[window] = canvas[window] * (1 - cover * (0.65 if transmits else 1)) + cover * signal[part]
-            fine[window][mask[part] > 0.5] = label
-    image = canvas.reshape(SIDE, 2, SIDE, 2).mean((1, 3))
-    contrast = np.sqrt(np.mean(canvas[fine > 0] ** 2))
-    image += field(rng, rng.uniform(0.2, 1), slope=rng.uniform(0, 0.6)) * contrast * between(rng, 0.02, 0.2)
-    return example(image, fine, rng, heads=(True, False))
 
 
 def seeded(source: Example, rng: Rng) -> Example:
@@ -70,7 +13,7 @@ def seeded(source: Example, rng: Rng) -> Example:
     typical = np.median(source.thickness[1:])
     scale = min(1.6, between(rng, 5, 18) / typical)
     near = int(rng.integers(1, len(source.thickness)))
-    (picture, inside, trust), labels, _ = view(source, SIDE, scale, near, rng)
+    (picture, inside, trust, _), labels, _ = view(source, SIDE, scale, near, rng)
     size = max(5.0, typical * scale * between(rng, 0.6, 1.2))
     if not labels.any():
         return seeded(source, rng)

@@ -11,13 +11,13 @@ from PIL import Image as Picture
 from PIL import ImageDraw, ImageFont
 from scipy import ndimage
 from shapely import affinity
-from skimage import measure
 
-from napari_particlesize.core.arrays import Image, Labels, Outlines
+from napari_particlesize.core.arrays import Image, Labels
 from napari_particlesize.core.raster import draw_labels
 from napari_particlesize.methods.detector.candidates import depths
 from napari_particlesize.methods.detector.levels import halved
 from napari_particlesize.methods.teach.crops import Example
+from napari_particlesize.simulate.frames.noise import Rng, between, texture
 from napari_particlesize.simulate.particles import simulate
 from napari_particlesize.simulate.scene import Kind, Scene
 
@@ -28,20 +28,9 @@ FONTS = sorted(
     if font.stem in ("DejaVuSans", "DejaVuSans-Bold", "DejaVuSerif-Bold", "STIXGeneral", "STIXGeneralBol")
 )
 
-Rng = np.random.Generator
-
-
-def between(rng: Rng, low: float, high: float) -> float:
-    """Draw evenly on a logarithmic scale."""
-    return float(low * (high / low) ** rng.random())
-
 
 def field(rng: Rng, grain: float, *, slope: float = 0.0, side: int = SIDE) -> Image:
-    """Return noise of unit spread, smooth below `grain` pixels, with more power far above it for a slope."""
-    frequency = np.hypot(np.fft.fftfreq(side)[:, None], np.fft.rfftfreq(side))
-    gain = np.exp(-2 * (np.pi * grain * frequency) ** 2) * (frequency + 1 / side) ** -slope * (frequency > 0)
-    noise = np.fft.irfft2(np.fft.rfft2(rng.standard_normal((side, side))) * gain)
-    return (noise / noise.std()).astype(np.float32)
+    return texture(rng, (side, side), grain, slope=slope)
 
 
 def rendered(scene: Scene, rng: Rng) -> tuple[Image, Labels]:
@@ -52,7 +41,7 @@ def rendered(scene: Scene, rng: Rng) -> tuple[Image, Labels]:
 
 
 def example(
-    image: Image, fine: Labels, rng: Rng, *, heads: tuple[bool, bool], faint: bool = False
+    image: Image, fine: Labels, rng: Rng, *, heads: tuple[bool, bool], faint: bool = False, **planes: Image
 ) -> Example:
     """Print lettering on some images, and bring the labels to the image's resolution."""
     corners = np.stack([fine[y::2, x::2] for y in (0, 1) for x in (0, 1)])
@@ -62,7 +51,7 @@ def example(
     if rng.random() < (0.1 if faint else 0.35):
         image, hidden = lettered(image, rng)
         labels[hidden], inside[hidden] = 0, 0
-    return Example.of(image, labels, heads=heads, inside=inside, faint=faint)
+    return Example.of(image, labels, heads=heads, inside=inside, faint=faint, **planes)
 
 
 def lettered(image: Image, rng: Rng) -> tuple[Image, np.ndarray]:
@@ -202,72 +191,6 @@ def bars(rng: Rng) -> Example:
     )
 
 
-def overlaps(rng: Rng) -> Example:
-    """Return spheres, discs and rods that lie across each other in projection.
-
-    Nothing shows which is on top: round ones share their overlap, and the denser of two rods stays whole.
-    """
-    side, radius = 2 * SIDE, between(rng, 9, 48)
-    long = between(rng, 1, 5) if rng.random() < 0.35 else 0.0
-    radius, power, spread = radius / (1 + long) ** 0.4, rng.choice([0.5, 0.5, 0.05]), between(rng, 1.03, 1.35)
-    thickness, strongest = np.zeros((2, side, side), np.float32)
-    fine, placed = np.zeros((side, side), np.int32), np.empty(0, object)
-    for _ in range(int(np.clip(side**2 / radius**2 / (3 + 4 * long) * between(rng, 0.15, 0.8), 4, 250))):
-        r, centre = radius * spread ** np.clip(rng.normal(), -2, 2), complex(*rng.uniform(0, side, 2))
-        turn, reach = np.exp(1j * rng.uniform(0, np.pi)), r * (1 + long) + 1
-        ends = centre + turn * r * long * np.array([-1, 1])
-        body = shapely.LineString(np.c_[ends.real, ends.imag]).buffer(r, 4)
-        near = placed[shapely.intersects(placed, body)]
-        shared = shapely.area(shapely.intersection(near, body)) / np.minimum(shapely.area(near), body.area)
-        if shared.sum() > 0.75 or (shared > 0.55).any():
-            continue
-        placed = np.r_[placed, [body]]
-        window = tuple(
-            slice(max(0, int(c - reach)), min(side, int(c + reach))) for c in (centre.imag, centre.real)
-        )
-        y, x = np.ogrid[window]
-        at = (x + 1j * y - centre) / turn / r
-        out = np.hypot((np.abs(at.real) - long).clip(0), at.imag)
-        weight = rng.uniform(0.75, 1.25) * (r / radius) ** power
-        thickness[window] += (1 - out**2).clip(0) ** power * weight
-        claim = weight * (out < 1) if long else 1 - out
-        fine[window][claim > strongest[window]] = len(placed)
-        strongest[window] = np.maximum(strongest[window], claim)
-    density = between(rng, 0.1, 3)
-    signal = halved(np.expm1(-density * thickness) / np.expm1(-density)).astype(np.float32)
-    image = ndimage.gaussian_filter(signal, between(rng, 0.5, max(1, radius / 16)))
-    image += field(rng, rng.uniform(0, 1)) * between(rng, 0.02, 0.2)
-    return example(image, measure.label(fine), rng, heads=(True, not long and radius < 30))
-
-
-def mixed(rng: Rng) -> tuple[Image, Outlines]:
-    """Return a larger frame with particles of very different sizes side by side, or a blank one."""
-    side, kind = (
-        int(rng.choice([512, 768, 1024])),
-        rng.choice(["disc", "disc", "irregular", "sphere", "cube"]),
-    )
-    signal, outlines = np.zeros((side, side), np.float32), np.empty(0, object)
-    sizes = (side * rng.uniform(0.15, 0.5), between(rng, 20, 80), between(rng, 5, 14))
-    for size, most in zip(sizes, (3, 20, 60), strict=True):
-        if rng.random() < 0.25:
-            continue
-        scene = Scene(
-            shape=(side, side),
-            count=int(rng.integers(1, most)),
-            kinds=(kind,),
-            size=size,
-            mode="dark-field",
-            noise=0,
-        )
-        layer, truth = simulate(scene, seed=int(rng.integers(2**31)))
-        taken = shapely.union_all(outlines)
-        clear = ~shapely.dwithin(truth.outlines, taken, 6)
-        near = draw_labels(shapely.buffer(truth.outlines[clear], 4), truth.ids[clear], (side, side)) > 0
-        signal += near * (layer - layer.min()) * rng.uniform(0.6, 1)
-        outlines = np.r_[outlines, truth.outlines[clear]]
-    return signal + field(rng, rng.uniform(0, 1), side=side) * between(rng, 0.01, 0.08), outlines
-
-
 def support(rng: Rng, size: float) -> Image:
     """Return the thickness of a support for particles of `size`: grains, flakes or a porous mass."""
     y, x = np.indices((SIDE, SIDE), np.float32)
@@ -374,52 +297,3 @@ def catalyst(rng: Rng, *, plain: bool = False) -> Example:
         heads=(not plain and len(ids) - len(loose) > 12, True),
         faint=True,
     )
-
-
-def pile(rng: Rng) -> Example:
-    """Return rounded bodies heaped on each other, as a scanning microscope sees them."""
-    side = 2 * SIDE
-    radius, spread = between(rng, 10, 64), between(rng, 1.02, 1.5)
-    power, long = rng.choice([2, 2, 2, 3, 6]), 1 if rng.random() < 0.65 else between(rng, 1.1, 3.5)
-    height, shade = np.zeros((2, side, side), np.float32)
-    fine = np.zeros((side, side), np.int32)
-    rim, lit, light = rng.uniform(-0.5, 1), rng.uniform(0, 0.5), rng.uniform(0, 2 * np.pi)
-    placed = np.zeros((0, 3))
-    for label in range(1, int(min(between(rng, 0.15, 1.6) * (side / radius) ** 2 / 2 / long, 700)) + 2):
-        r = radius * spread ** np.clip(rng.normal(), -2.5, 2)
-        # Of several places, a body rolls to the lowest.
-        sites = rng.uniform(-r / 2, side + r / 2, (12, 2))
-        room = (r + placed[:, 2]) ** 2 - ((sites[:, None] - placed[:, :2]) ** 2).sum(-1)
-        cy, cx = sites[room.clip(0).sum(1).argmin()]
-        placed = np.r_[placed, [[cy, cx, r]]]
-        reach = 1.3 * r * long
-        window = np.s_[
-            max(0, int(cy - reach)) : min(side, int(cy + reach)),
-            max(0, int(cx - reach)) : min(side, int(cx + reach)),
-        ]
-        y, x = (
-            at.astype(np.float32) - np.float32(c) for at, c in zip(np.ogrid[window], (cy, cx), strict=True)
-        )
-        cos, sin = float(np.cos(angle := rng.uniform(0, np.pi))), float(np.sin(angle))
-        out = (
-            np.abs((x * cos + y * sin) / (r * long)) ** power + np.abs((y * cos - x * sin) / r) ** power
-        ) ** (1 / power)
-        body = out < 1
-        if not body.any():
-            continue
-        # Later bodies lie below the earlier ones, and are the darker the more they are hidden.
-        free = body & (fine[window] == 0)
-        seen = free.sum() / body.sum()
-        if seen < 0.2:
-            continue
-        up = np.sqrt((1 - out**2).clip(0))
-        level = 1 + rim * (1 - up) + lit * (x * np.cos(light) + y * np.sin(light)) / (r * long) * (1 - up / 2)
-        fine[window][free] = label
-        shade[window][free] = (level * (0.45 + 0.55 * seen) * rng.uniform(0.9, 1.1))[free]
-        height[window][free] = (up + 2 * seen)[free]
-    shade *= 1 + field(rng, between(rng, 0.7, radius / 7), side=side) * between(rng, 0.005, 0.15)
-    shade[fine == 0] = rng.uniform(0, 0.7)
-    shade, height = (plane.reshape(SIDE, 2, SIDE, 2).mean((1, 3)) for plane in (shade, height))
-    shade *= np.exp(-rng.uniform(0.1, 0.9) * (ndimage.gaussian_filter(height, radius / 8) - height).clip(0))
-    image = ndimage.gaussian_filter(shade, rng.uniform(0.3, 1.2)) + field(rng, 0.3) * between(rng, 0.01, 0.12)
-    return example(image, fine, rng, heads=(True, False))

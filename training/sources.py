@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import frames
 import numpy as np
 import public_data
 import remixes
@@ -22,36 +23,29 @@ def simulated(kind: str, count: int, seed: int) -> list[Example]:
     return [getattr(scenes, kind)(np.random.default_rng([seed, n])) for n in range(count)]
 
 
-def collages(data: Path) -> list[Example]:
+def framed(count: int) -> list[Example]:
     rng = np.random.default_rng(0)
-    return [made for source in real(data)[0] * 4 if (made := remixes.collage(source, rng))]
+    return [frames.example(*pair, rng) for pair in frames.exposures(range(count))]
 
 
 def seeded(data: Path) -> list[Example]:
     rng = np.random.default_rng(0)
-    return [remixes.seeded(source, rng) for source in real(data)[1] * 70]
+    return [remixes.seeded(source, rng) for source in real(data)[1] * 40]
 
 
-def sources(data: Path, cache: Path, *, with_design: bool) -> list[tuple[float, list[Example]]]:
+def sources(data: Path, cache: Path) -> list[tuple[float, list[Example]]]:
     """Return each kind of example with its share of the views. They are made once, and kept in `cache`."""
     kept = Memory(cache, verbose=0).cache
     emps, catalysts = kept(real)(data)
-    if with_design:
-        # Twice over, since the network has not seen them yet.
-        unseen_emps, unseen_catalysts = real(data, "design")
-        emps, catalysts = emps + 2 * unseen_emps, catalysts + 2 * unseen_catalysts
-    crowds = kept(collages)(data)
     return [
-        (0.41, emps),
-        (0.10, catalysts),
-        (0.08, kept(seeded)(data)),
-        (0.05, crowds),
-        (0.10, kept(simulated)("general", 1100, 1)),
-        (0.05, kept(simulated)("raft", 500, 7)),
-        (0.04, kept(simulated)("overlaps", 400, 9)),
-        (0.06, kept(simulated)("catalyst", 1300, 2)),
-        (0.02, kept(simulated)("decorated", 200, 6)),
-        (0.03, kept(simulated)("bars", 300, 5)),
-        (0.03, kept(simulated)("hollow", 250, 4)),
-        (0.03, kept(simulated)("pile", 250, 3)),
+        (0.29, emps),
+        (0.07, catalysts),
+        (0.04, kept(seeded)(data)),
+        (0.47, kept(framed)(2200)),
+        (0.03, kept(simulated)("general", 400, 11)),
+        (0.025, kept(simulated)("raft", 200, 17)),
+        (0.035, kept(simulated)("catalyst", 500, 12)),
+        (0.01, kept(simulated)("decorated", 100, 16)),
+        (0.015, kept(simulated)("bars", 150, 15)),
+        (0.015, kept(simulated)("hollow", 150, 14)),
     ]

@@ -26,4 +26,4 @@ def test_a_sample_has_one_polarity_unless_its_images_clearly_differ(votes, polar
     ],
 )
 def test_the_detector_names_the_imaging_mode(detector, mode):
-    assert imaging_mode({"detector": detector}) == mode
+    assert imaging_mode({"Detector": detector}) == mode

@@ -11,7 +11,7 @@ from napari_particlesize.core.recipe import Recipe, read_recipe, write_recipe
 from napari_particlesize.core.settings.detector import DetectorSettings
 from napari_particlesize.measure.descriptors import diameters
 from napari_particlesize.measure.scores import outline_f1
-from napari_particlesize.methods.detector.find import detect
+from napari_particlesize.methods.detector.detection import detect
 from napari_particlesize.methods.similar import learn
 from napari_particlesize.simulate.particles import Scene, simulate
 

@@ -7,7 +7,8 @@ from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.raster import draw_labels
 from napari_particlesize.core.settings.detector import DetectorSettings
 from napari_particlesize.measure.scores import outline_f1
-from napari_particlesize.methods.supported import detect, support_outline
+from napari_particlesize.methods.detector.detection import detect
+from napari_particlesize.methods.detector.support import support_outline
 from napari_particlesize.simulate.particles import Scene, simulate
 
 GRAIN = shapely.Point(150, 170).buffer(120)
@@ -31,7 +32,7 @@ def catalyst():
 @pytest.mark.parametrize("sign", [1, -1])
 def test_finds_the_particles_and_outlines_the_grain(sign):
     image, truth = catalyst()
-    found = detect(sign * image, DetectorSettings())
+    found = detect(sign * image, DetectorSettings(), supported=True)
     assert outline_f1(found.outlines, truth.outlines) >= 0.95
     assert (support_outline(sign * image, found) ^ GRAIN).area < 0.04 * GRAIN.area
 

@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
 import shapely
+from safetensors.torch import load_file
 
 from napari_particlesize.core.errors import Cancelled, ParticleSizeError
 from napari_particlesize.core.raster import draw_labels
 from napari_particlesize.core.settings.detector import DetectorSettings
 from napari_particlesize.measure.scores import outline_f1
-from napari_particlesize.methods.detector.find import detect
+from napari_particlesize.methods.detector.detection import detect
 from napari_particlesize.methods.teach import adapt, teach
+from napari_particlesize.models.detector import load
 from napari_particlesize.simulate.particles import Scene, simulate
 
 
@@ -20,7 +22,7 @@ def test_one_image_teaches_what_counts_in_another(tmp_path):
     report = teach([rods_among_discs(0)], tmp_path / "rods.safetensors", steps=50)
     assert report.improved
     assert report.after > report.before
-    assert report.path.stat().st_size < 3e6
+    assert load_file(report.path).keys() == load().weights.keys()
     image, truth = rods_among_discs(1)
     before, after = (
         1

@@ -7,12 +7,12 @@ from safetensors.torch import load_file, save
 from napari_particlesize.core.errors import ParticleSizeError
 from napari_particlesize.core.settings.detector import DetectorSettings
 from napari_particlesize.measure.scores import outline_f1
-from napari_particlesize.methods.detector.find import detect
-from napari_particlesize.models.detector import load
+from napari_particlesize.methods.detector.detection import detect
+from napari_particlesize.models.detector import FORMAT_1_BASE, load
 from napari_particlesize.models.network import fused
 from napari_particlesize.simulate.particles import Scene, simulate
 
-BASE = load().weights["judge.0.bias"]
+BASE = load_file(FORMAT_1_BASE)["judge.0.bias"]
 
 
 def test_folding_the_normalisations_changes_no_answer():
@@ -41,12 +41,12 @@ def test_a_bad_model_file_is_named(content, tmp_path):
         load(tmp_path / "gold.safetensors")
 
 
-def test_a_model_taught_by_the_first_release_keeps_its_own_network():
-    taught = Path(__file__).parents[1] / "stored" / "taught-1.safetensors"
-    weights = load(taught).weights
-    assert float(weights["network.stages.2.0.first.0.weight"].float().abs().sum()) == pytest.approx(
-        25462.4, rel=1e-4
+def test_a_model_taught_in_format_1_still_finds_its_particles():
+    """It was taught to find rods and to leave the discs among them."""
+    taught = Path(__file__).parents[1] / "stored/format-1/taught-rods.safetensors"
+    image, truth = simulate(Scene(shape=(320, 320), kinds=("rod", "disc"), size=13, count=56), seed=1)
+    rods = truth.outlines[truth["kind"] == "rod"]
+    before, after = (
+        outline_f1(detect(image, DetectorSettings(model=m)).outlines, rods) for m in (None, taught)
     )
-    assert weights["network.head.bias"].equal(load_file(taught)["network.head.bias"])
-    image, truth = simulate(Scene(shape=(192, 192), count=10, size=20))
-    assert outline_f1(detect(image, DetectorSettings(model=taught)).outlines, truth.outlines) == 1
+    assert before < 0.75 < 0.9 < after

@@ -15,5 +15,5 @@ _DETECTORS: dict[Mode, str] = {
 
 def imaging_mode(acquisition: Mapping[str, str]) -> Mode | None:
     """Return how an image was formed, given its `acquisition` metadata; None if that does not say."""
-    words = " ".join(re.findall("[a-z]+", acquisition.get("detector", "").casefold()))
+    words = " ".join(re.findall("[a-z]+", acquisition.get("Detector", "").casefold()))
     return next((mode for mode, names in _DETECTORS.items() if re.search(rf"\b({names})\b", words)), None)

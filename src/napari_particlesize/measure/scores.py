@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from scipy.spatial import KDTree
 
-from napari_particlesize.core.arrays import Floats, Ints, Outlines
+from napari_particlesize.core.arrays import Floats, Ints, Labels, Outlines
 from napari_particlesize.measure.descriptors import diameters
 
 Pairs = tuple[Ints, Ints]
@@ -25,6 +25,14 @@ def match_outlines(found: Outlines, truth: Outlines, *, min_iou: float = 0.5) ->
         iou = shared / (shapely.area(found)[rows] + shapely.area(truth)[columns] - shared)
     good = iou > min_iou
     return _assign(rows[good], columns[good], 1 - iou[good])
+
+
+def match_labels(found: Labels, truth: Labels) -> Pairs:
+    """Return the values in two label images whose intersection over union is above a half."""
+    both = (found > 0) & (truth > 0)
+    (ours, theirs), shared = np.unique([found[both], truth[both]], axis=1, return_counts=True)
+    good = 3 * shared > np.bincount(found.ravel())[ours] + np.bincount(truth.ravel())[theirs]
+    return ours[good], theirs[good]
 
 
 def match_centres(found: Floats, truth: Floats, *, reach: float = 0.5, factor: float = 2.0) -> Pairs:

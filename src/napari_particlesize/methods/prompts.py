@@ -13,7 +13,7 @@ from napari_particlesize.core.progress import Progress, silent
 from napari_particlesize.core.prompt import Point, Prompt
 from napari_particlesize.core.settings.detector import DetectorSettings
 from napari_particlesize.measure.descriptors import solidity
-from napari_particlesize.methods.detector.find import detect
+from napari_particlesize.methods.detector.detection import detect
 from napari_particlesize.methods.sam_window import Mask, Window
 from napari_particlesize.models.sam import INPUT, Sam
 

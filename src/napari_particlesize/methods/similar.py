@@ -10,8 +10,8 @@ from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.progress import Progress, silent, span
 from napari_particlesize.core.settings.detector import DetectorSettings, Likeness
 from napari_particlesize.measure.scores import match_outlines
-from napari_particlesize.methods.detector.find import find
-from napari_particlesize.methods.detector.looks import as_settings, looks
+from napari_particlesize.methods.detector.find import particles_in
+from napari_particlesize.methods.detector.likeness import as_settings, looks
 from napari_particlesize.models.detector import load
 
 _LOWEST_CONFIDENCE = 0.02
@@ -38,7 +38,7 @@ def learn(
         raise ParticleSizeError("Mark at least one outlined particle of the kind to find.")
     model = load(settings.model, device=settings.device)
     offers = [
-        find(
+        particles_in(
             image,
             model,
             supported=bool(head),

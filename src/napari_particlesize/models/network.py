@@ -1,4 +1,4 @@
-"""The detector's network: a U-Net on the first three stages of ResNet-18."""
+"""The detector's first network, which proposes candidates: a U-Net on the first three stages of ResNet-18."""
 
 import copy
 
@@ -7,11 +7,17 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
-MAPS = 4
-"""Maps of each head: logits of inside, depth and rim, and log2 of the thickness over 16 px."""
+MAPS = 5
+"""Maps of each head: logits of inside, depth and rim, log2 of the thickness over 16 px, and the logit that
+something other than the specimen shows."""
 
 
-def _conv(before: int, after: int, *, side: int = 3, stride: int = 1) -> nn.Sequential:
+def layout(device: torch.device) -> torch.memory_format:
+    """Return the fastest safe layout: with channels last, BatchNorm has given wrong gradients on MPS."""
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
+
+
+def convolution(before: int, after: int, *, side: int = 3, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(nn.Conv2d(before, after, side, stride, side // 2, bias=False), nn.BatchNorm2d(after))
 
 
@@ -31,25 +37,25 @@ def _with_detail(image: Tensor) -> Tensor:
     return torch.stack([image[:, 0], detail[:, 0]], -1).permute(0, 3, 1, 2)
 
 
-class _Residual(nn.Module):
+class Residual(nn.Module):
     def __init__(self, before: int, after: int, stride: int = 1) -> None:
         super().__init__()
-        self.first = _conv(before, after, stride=stride)
-        self.second = _conv(after, after)
-        self.skip = nn.Identity() if stride == 1 else _conv(before, after, side=1, stride=stride)
+        self.first = convolution(before, after, stride=stride)
+        self.second = convolution(after, after)
+        self.skip = nn.Identity() if stride == 1 else convolution(before, after, side=1, stride=stride)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.second(self.first(x).relu_()).add_(self.skip(x)).relu_()
 
 
-class _Rise(nn.Module):
+class Rise(nn.Module):
     """Doubles the resolution, and mixes in the encoder's features of that resolution."""
 
     def __init__(self, coarse: int, fine: int, after: int) -> None:
         super().__init__()
         self.coarse = nn.Conv2d(coarse, after, 1)
         self.fine = nn.Conv2d(fine, after, 1, bias=False)
-        self.mix = _conv(after, after)
+        self.mix = convolution(after, after)
 
     def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
         risen = functional.interpolate(self.coarse(coarse), scale_factor=2.0)[
@@ -66,13 +72,13 @@ class Network(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.stem = _conv(2, 64, side=7, stride=2)
+        self.stem = convolution(2, 64, side=7, stride=2)
         self.stages = nn.ModuleList(
-            nn.Sequential(_Residual(before, after, stride), _Residual(after, after))
+            nn.Sequential(Residual(before, after, stride), Residual(after, after))
             for before, after, stride in ((64, 64, 1), (64, 128, 2), (128, 256, 2), (256, 128, 2))
         )
         self.rises = nn.ModuleList(
-            _Rise(*widths) for widths in ((128, 256, 128), (128, 128, 96), (96, 64, 64), (64, 64, 32))
+            Rise(*widths) for widths in ((128, 256, 128), (128, 128, 96), (96, 64, 64), (64, 64, 32))
         )
         self.head = nn.Conv2d(32, 2 * MAPS * 4, 1)
 
@@ -87,17 +93,18 @@ class Network(nn.Module):
 
     def _encode(self, image: Tensor) -> list[Tensor]:
         """Return features at strides of 2 to 32 pixels."""
-        features = [self.stem(_with_detail(image).to(self.head.weight.dtype)).relu_()]
+        x = _with_detail(image).to(self.head.weight.dtype).contiguous(memory_format=layout(image.device))
+        features = [self.stem(x).relu_()]
         x = functional.max_pool2d(features[0], 3, 2, 1)
         for stage in self.stages:
             features.append(x := stage(x))
         return features
 
 
-def fused(network: Network) -> Network:
+def fused[Module: nn.Module](network: Module) -> Module:
     """Return a copy for inference only, with each normalisation folded into its convolution."""
     network = copy.deepcopy(network).eval()
     for part in list(network.modules()):
         if isinstance(part, nn.Sequential) and isinstance(part[1], nn.BatchNorm2d):
             part[0], part[1] = fuse_conv_bn_eval(part[0], part[1]), nn.Identity()  # type: ignore[type-var]
-    return network.requires_grad_(False).to(memory_format=torch.channels_last)
+    return network.requires_grad_(False)

@@ -15,7 +15,7 @@ from napari_particlesize.core.settings.detector import DetectorSettings
 from napari_particlesize.measure.descriptors import diameters
 from napari_particlesize.measure.scores import match_outlines, outline_f1, size_bias
 from napari_particlesize.methods.detector import scan
-from napari_particlesize.methods.detector.find import detect
+from napari_particlesize.methods.detector.detection import detect
 from napari_particlesize.simulate.particles import Scene, simulate
 
 DEFAULT = DetectorSettings()

@@ -1,4 +1,4 @@
-"""Choosing one particle among the candidates that several levels offer for the same place."""
+"""Comparing the candidates that several levels offer for the same place."""
 
 from dataclasses import dataclass, replace
 
@@ -7,11 +7,12 @@ import shapely
 
 from napari_particlesize.core.arrays import Floats, Ints, Mask, Outlines
 from napari_particlesize.methods.detector.candidates import Candidates
+from napari_particlesize.methods.detector.overlaps import touching_pairs, unrivalled
 from napari_particlesize.methods.detector.scan import Sighting
 
 _SAME_IOU = 0.6
 _CLASH = 0.45
-"""Two candidates exclude each other if they share more than this of the smaller."""
+"""Candidates are compared if their boxes share more than this of the smaller one's area."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +30,8 @@ class Contest:
     def of(cls, sightings: list[Sighting]) -> Contest:
         candidates = Candidates.join([sighting.candidates for sighting in sightings])
         outlines = candidates.outlines
-        one, other = shapely.STRtree(outlines).query(outlines)
-        boxes, area = shapely.bounds(outlines), shapely.area(outlines)
-        sides = np.minimum(boxes[one, 2:], boxes[other, 2:]) - np.maximum(boxes[one, :2], boxes[other, :2])
-        smaller = (area[one] < area[other]) | ((area[one] == area[other]) & (one < other))
-        worth = smaller & (sides.prod(1) > _CLASH * area[one])
-        one, other = one[worth], other[worth]
+        area = shapely.area(outlines)
+        one, other = touching_pairs(outlines, _CLASH)
         # Counting the smaller one's points is many times faster than intersecting the polygons.
         shapely.prepare(outlines[other])
         x, y = np.moveaxis(candidates.samples[one], -1, 0)
@@ -129,19 +126,13 @@ class Contest:
             np.concatenate([np.array(said)[level, :, np.arange(len(self))].T for level in nearest])
         )
 
-    def winners(self, rank: Floats, allowed: Mask) -> Ints:
-        """Take the allowed candidates from the highest rank down, passing over any that repeats or nests."""
-        clash = np.flatnonzero(np.maximum(self.of_one, self.of_other) > _CLASH)
-        clash = clash[np.argsort(self.one[clash], kind="stable")]
-        rivals = np.split(self.other[clash], np.searchsorted(self.one[clash], np.arange(1, len(self))))
-        free = allowed.copy()
-        for index in np.argsort(-rank, kind="stable"):
-            if free[index]:
-                free[rivals[index]] = False
-        return np.flatnonzero(free)
+    def shortlist(self, rank: Floats, allowed: Mask) -> Ints:
+        """Take the allowed candidates from the highest rank down, passing over any that repeats."""
+        same = self.iou > _SAME_IOU
+        return np.flatnonzero(unrivalled(self.one[same], self.other[same], rank, allowed))
 
-    def sharpest(self, winners: Ints, rank: Floats) -> Outlines:
-        """Return each winner's outline as drawn by the level that suits it best, among those that agree.
+    def sharpest(self, chosen: Ints, rank: Floats) -> Outlines:
+        """Return each chosen outline as drawn by the level that suits it best, among those that agree.
 
         A coarse level rounds corners and fills gaps. One that is too fine follows texture, and bites off
         corners where it sees no rim.
@@ -153,4 +144,4 @@ class Contest:
         agree = agree[np.argsort(worth[self.other[agree]], kind="stable")]
         best = np.arange(len(self))
         best[self.one[agree]] = self.other[agree]
-        return self.candidates.outlines[best[winners]]
+        return self.candidates.outlines[best[chosen]]

@@ -77,7 +77,7 @@ def _sight(
     for done, (own, wide) in enumerate(windows):
         progress(0.8 * done / len(windows), MESSAGE)
         seen = model.maps(picture[wide], head, twice=picture.size <= _CHEAP_PIXELS[head])
-        maps[own] = seen[:, *within(own, wide)]
+        maps[own] = seen[:4, *within(own, wide)]
     parts = []
     windows = list(tiles(picture.shape, 2 * TILE_PX, _REACH_PX))
     for done, (own, wide) in enumerate(windows):

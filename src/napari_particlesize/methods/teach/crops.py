@@ -20,8 +20,8 @@ class Example:
     """A labelled image, ready for cropping.
 
     Each of `levels` is half the size of the one before, and holds the picture, the share of each pixel
-    that is inside a particle, and how far that is to be trusted. `thickness` (the widest inscribed
-    circle, px) and `centres` (row, column) are indexed by label.
+    that is inside a particle, how far that is to be trusted, and the share that is obstructed. `thickness`
+    (the widest inscribed circle, px) and `centres` (row, column) are indexed by label.
     """
 
     levels: list[np.ndarray]
@@ -41,6 +41,7 @@ class Example:
         heads: tuple[bool, bool],
         inside: Image | None = None,
         trust: Image | None = None,
+        obstructed: Image | None = None,
         faint: bool = False,
         polarity: float = 0,
     ) -> Example:
@@ -50,6 +51,7 @@ class Example:
             image,
             labels > 0 if inside is None else inside,
             np.ones_like(image) if trust is None else trust,
+            np.zeros_like(image) if obstructed is None else obstructed,
         )
         planes = [np.asarray(plane, np.float32) for plane in given]
         levels: list[np.ndarray] = []
@@ -111,7 +113,7 @@ def view(
 
 
 def targets(planes: np.ndarray, labels: np.ndarray, thickness: Floats, *, faint: bool) -> Image:
-    """Return the four maps that the network should give, and each pixel's weight."""
+    """Return the five maps that the network should give, and each pixel's weight."""
     rim, distance, deepest = depths(labels)
     thickness = thickness[: len(deepest)]
     per_pixel = np.where(labels > 0, distance / deepest[labels], 0)
@@ -121,7 +123,9 @@ def targets(planes: np.ndarray, labels: np.ndarray, thickness: Floats, *, faint:
     weight[0] = 0.7
     # Both sides of a rim weigh the same, or outlines would swell.
     weight = np.where(rim, 1.5 * ndimage.maximum_filter(weight[labels], 3), weight[labels])
-    return np.stack([planes[1], per_pixel, rim, size[labels], planes[2] * weight], dtype=np.float32)
+    return np.stack(
+        [planes[1], per_pixel, rim, size[labels], planes[3], planes[2] * weight], dtype=np.float32
+    )
 
 
 def degraded(

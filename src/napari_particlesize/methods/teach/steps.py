@@ -43,8 +43,8 @@ def batch(
 def loss(maps: Tensor, answers: Tensor, heads: Tensor) -> Tensor:
     """Return the weighted error of the network's maps."""
     rows = heads.nonzero()[:, 0]
-    inside, depth, rim, size = maps[heads].float().unbind(1)
-    true_inside, true_depth, true_rim, true_size, weight = answers[rows].unbind(1)
+    inside, depth, rim, size = maps[heads][:, :4].float().unbind(1)
+    true_inside, true_depth, true_rim, true_size, _, weight = answers[rows].unbind(1)
     entropy = functional.binary_cross_entropy_with_logits
     errors = (
         entropy(inside, true_inside, reduction="none")
@@ -52,4 +52,6 @@ def loss(maps: Tensor, answers: Tensor, heads: Tensor) -> Tensor:
         + entropy(rim, true_rim, reduction="none")
         + 0.2 * true_inside * functional.smooth_l1_loss(size, true_size, reduction="none", beta=0.5)
     )
-    return (errors * weight).mean()
+    # Both heads map the field, whichever the example has particles for.
+    obstructed = entropy(maps[:, :, 4].float(), answers[:, None, 4].expand(-1, 2, -1, -1))
+    return (errors * weight).mean() + 0.7 * obstructed

@@ -8,8 +8,9 @@ import shapely
 from napari_particlesize.core.arrays import Floats, Image, Mask, Outlines
 from napari_particlesize.core.calibration import Calibration
 from napari_particlesize.core.micrograph import intensity_range
-from napari_particlesize.core.raster import draw_labels, mean_intensities
+from napari_particlesize.core.raster import mean_intensities
 from napari_particlesize.core.settings.detector import Likeness, Look
+from napari_particlesize.methods.detector.polarity import contrasts
 
 # A look is a row of the fields of `Look`, on scales along which one unit is a difference that barely shows.
 _UNITS = np.array([0.1, 0.08, 0.025, 0.14, 0.1])
@@ -23,16 +24,11 @@ def looks(image: Image, outlines: Outlines) -> Floats:
     depth = 2 * shapely.area(outlines) / shapely.length(outlines)
     whole = mean_intensities(image, outlines)
     core = mean_intensities(image, shapely.buffer(outlines, -0.5 * depth, quad_segs=2))
-    # Neighbours are no part of the surroundings.
-    free = (draw_labels(outlines, np.ones(len(outlines)), (image.shape[0], image.shape[1])) == 0).astype(
-        np.float32
-    )
-    wider = shapely.buffer(outlines, 2 + 0.5 * depth, quad_segs=2)
+    step = contrasts(image, outlines)
     low, high = intensity_range(image)
     with np.errstate(invalid="ignore", divide="ignore"):
-        around = low + mean_intensities((image - low) * free, wider) / mean_intensities(free, wider)
-        contrast = np.nan_to_num((whole - around) / (high - low))
-        hollowness = np.nan_to_num((whole - core) / (whole - around)).clip(-1, 1)
+        contrast = np.nan_to_num(step / (high - low))
+        hollowness = np.nan_to_num((whole - core) / step).clip(-1, 1)
     return _scaled(np.c_[size, elongation, roundness, contrast, hollowness])
 
 

@@ -1,6 +1,5 @@
-"""Small particles on a support, and the support's own outline."""
+"""The outline of the support that small particles lie on."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,6 @@ from napari_particlesize.core.micrograph import intensity_range
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.raster import draw_labels, trace_field
 from napari_particlesize.core.result import pixel_box
-from napari_particlesize.methods.detector import find
-
-detect = partial(find.detect, supported=True)
-"""`find.detect`, for which the grains of a support are no particles."""
 
 _WORKING_SIDE = 256
 _SMALLEST_PART = 0.01
