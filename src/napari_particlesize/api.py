@@ -107,7 +107,7 @@ __all__ = [
     "write_rois",
 ]
 
-Source = str | Path | np.ndarray | Micrograph
+type Source = str | Path | np.ndarray | Micrograph
 _DEFAULTS = Recipe()
 
 

@@ -128,7 +128,7 @@ def _parameter(setting: _Setting, group: Group) -> inspect.Parameter:
     kind: Any = bool if field.annotation is bool else list[str] if repeatable else str
     shown = Parameter(help=text, group=group, show_default=False, metavar=None if kind is bool else metavar)
     shown = Parameter.combine(shown, Parameter(negative="")) if repeatable else shown
-    annotation = Annotated[kind | None, shown]  # type: ignore[valid-type]
+    annotation = Annotated[kind | None, shown]
     return inspect.Parameter(
         setting.keyword, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )

@@ -1,6 +1,7 @@
 """Where networks run, and at which precision."""
 
 import warnings
+from collections.abc import Callable
 from functools import cache
 
 import torch
@@ -15,7 +16,11 @@ def choose_device(name: str = "auto") -> torch.device:
 
     The choice is posted once as a notice, with the reason if a GPU was passed over.
     """
-    present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available, "cpu": lambda: True}
+    present: dict[str, Callable[[], bool]] = {
+        "cuda": torch.cuda.is_available,
+        "mps": torch.backends.mps.is_available,
+        "cpu": lambda: True,
+    }
     faults = []
     for kind in present if name == "auto" else [name]:
         if not present[kind]():

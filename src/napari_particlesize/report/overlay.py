@@ -198,7 +198,7 @@ def _left_out(axes: Axes, result: Result) -> None:
     """Tint the data bar and whatever was painted over, where no particle was looked for."""
     rows, columns = result.shape
     data_bar = [(0, result.imaged_rows, columns, rows)] if result.imaged_rows else []
-    style = {"facecolor": to_rgba(REGION, 0.25), "edgecolor": REGION, "linewidth": 0.5, "zorder": 0}
+    style: dict = {"facecolor": to_rgba(REGION, 0.25), "edgecolor": REGION, "linewidth": 0.5, "zorder": 0}
     for x0, y0, x1, y1 in (*data_bar, *result.annotations):
         axes.add_artist(Rectangle((x0 - 0.5, y0 - 0.5), x1 - x0, y1 - y0, **style))
 

@@ -68,7 +68,7 @@ def paper_figure(
         _outline(picture, shown, sample, result.shape[1] / min(most_px, 300 * across))
     if settings.title:
         backing = {"facecolor": "black", "alpha": 0.65, "linewidth": 0, "pad": 2}
-        text = {"color": "white", "va": "top", "size": settings.font_size + 1, "parse_math": False}
+        text: dict = {"color": "white", "va": "top", "size": settings.font_size + 1, "parse_math": False}
         picture.text(0.02, 0.98, settings.title, transform=picture.transAxes, bbox=backing, **text)
 
     theme = replace(figures.PAPER, font_size=settings.font_size - (0 if beside else 2))

@@ -155,7 +155,7 @@ def _channels(
         by_channel = np.moveaxis(np.arange(count).reshape(grid), series.axes.index("C"), 0)
         return [(f"channel {n}", pages.ravel().tolist(), header) for n, pages in enumerate(by_channel, 1)]
     if header.has_scale and count > 1 and series.kind not in ("imagej", "ome") and len(series) == count:
-        headers = [header, *(_vendor_header(page.aspage()) or header for page in series[1:] if page)]
+        headers = [header, *(_vendor_header(page.aspage()) or header for page in list(series)[1:] if page)]
         if len({f"{other.x_nm or 0:.3g}" for other in headers}) > 1:
             return [(f"page {n + 1}", [n], other) for n, other in enumerate(headers)]
     return [(name, range(count), header)]

@@ -159,7 +159,8 @@ def _measured(
     ]
     # Ticks at both ends are equally tall. A lone one may be that of a bar with its label in a gap.
     pairs = [(a, b) for a, b in found if a and b and abs(a[1] - b[1]) <= 2]
-    first, last = (pairs or [(a, b) for a, b in found if bool(a) != bool(b)] or [(None, None)])[0]
+    lone = [(a, b) for a, b in found if bool(a) != bool(b)]
+    first, last = pairs[0] if pairs else lone[0] if lone else (None, None)
     ticks = left - 1 + first[0] if first else None, right + 1 - last[0] if last else None
     whole = body.grown(0, min((a[1] for a, _ in pairs), default=0))
     yield Bar(body, whole, contrast**2 / (contrast + 4 * uneven), ticks, Line(index, level, relief))

@@ -20,7 +20,9 @@ from napari_particlesize.methods.detector.polarity import polarity_of
 from napari_particlesize.methods.detector.scan import MESSAGE
 from napari_particlesize.models.detector import load
 
-_OTHER_POLARITY = "The particles in this image are {}, and the sample's are {}, so they are doubtful."
+_OTHER_POLARITY = (
+    "The particles in this image are {}, and the sample's are {}, so check that they are no holes."
+)
 _FRINGE_PX, _FRINGE_SHARE = 0.6, 0.02
 """Half contrast lies in a fringe if it gives diameters this much larger than the detected ones."""
 _FRINGED_BELOW_PX = 120
@@ -48,7 +50,9 @@ def detection(view: View, settings: DetectorSettings, *, supported: bool, progre
     listed = shortlist(image, model, supported=supported, progress=span(progress, 0, 0.7), preview=not like)
     vote = listed.vote(image, imaging_mode(view.acquisition))
     own, given = polarity_of(vote), view.decisions.polarity
-    odd = given in ("dark", "bright") and given != own and abs(vote) > 1.5 * CLEAR_VOTE
+    # An inverted copy, or a dark-field image in a bright-field folder, has only particles of the other sign.
+    alone = ((listed.contrast[listed.confidence > 0.5] * vote) < 0).sum() < 0.1 * abs(vote)
+    odd = given in ("dark", "bright") and given != own and abs(vote) > 1.5 * CLEAR_VOTE and bool(alone)
     found = find(
         image,
         listed,
@@ -58,7 +62,7 @@ def detection(view: View, settings: DetectorSettings, *, supported: bool, progre
         progress=span(progress, 0.7, 1),
     )
     found = found.where(alike(image, found.outlines, like, view.calibration)) if like else with_doubts(found)
-    found = (found.with_columns(doubtful=True) if odd else found).renumbered()
+    found = found.renumbered()
     progress(1.0, MESSAGE, found if like else None)
     regions = () if listed.obstructed.is_empty else (Region("not_specimen", listed.obstructed),)
     return Detection(found, regions, (_OTHER_POLARITY.format(own, given),) * odd, vote)

@@ -77,7 +77,7 @@ def shortlist(
     obstructed = obstructions(image, model)
     contest = Contest.of(sightings).without_supports() if supported else Contest.of(sightings)
     if not len(contest):
-        return Shortlist(np.empty(0, object), *np.empty((3, 0)), obstructed, supported)
+        return Shortlist(np.empty(0, object), np.empty(0), np.empty(0), np.empty(0), obstructed, supported)
     confidence, fit = model.judge(contest.features(int(supported))).T
     x, y = np.moveaxis(contest.candidates.samples[:, ::4], -1, 0)
     hidden = shapely.contains_xy(obstructed, x, y).mean(1) > 0.5

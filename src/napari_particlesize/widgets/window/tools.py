@@ -166,7 +166,13 @@ class Tools(QObject):
         opacities = {layer: layer.opacity for layer in self._images.session.stage.layers}
         for layer in opacities:
             layer.opacity = 0.0
-        self._unhide = lambda: [setattr(layer, "opacity", opacities.pop(layer)) for layer in list(opacities)]
+
+        def unhide() -> None:
+            while opacities:
+                layer, opacity = opacities.popitem()
+                layer.opacity = opacity
+
+        self._unhide = unhide
         yield
         self._unhide()
 

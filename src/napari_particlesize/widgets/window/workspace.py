@@ -72,7 +72,7 @@ class Workspace(OpenImages):
             from napari_particlesize.workflow.folder.corrections import write_elsewhere
 
             for session in self.sessions:
-                if session.image_folder in edit.elsewhere:
+                if session.image_folder and session.image_folder in edit.elsewhere:
                     part = edit.elsewhere[session.image_folder]
                     session.document.apply(with_verdicts(session.result, part), by_hand=False)
             self._writing.run(

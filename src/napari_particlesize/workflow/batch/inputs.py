@@ -134,7 +134,8 @@ def _with_results(files: Sequence[Path], entries: Sequence[Entry], progress: Pro
     by_content = defaultdict(list)
     for name, result in free.items():
         by_content[result.checksum].append(name)
-    digests, jobs = {}, {}
+    digests: dict[Path, str] = {}
+    jobs: dict[Path, Job] = {}
 
     def pair(file: Path, name: str) -> None:
         in_place = file.as_posix().endswith(f"/{name}")
@@ -148,7 +149,7 @@ def _with_results(files: Sequence[Path], entries: Sequence[Entry], progress: Pro
             break
         progress(done / len(files), f"Checking {file.name}")
         digests[file] = content_of(file)
-        if (name := by_place.get(file)) in free and free[name].checksum == digests[file]:
+        if (name := by_place.get(file, "")) in free and free[name].checksum == digests[file]:
             pair(file, name)
     for file in (file for file in digests if file not in jobs):
         moved = [
@@ -159,6 +160,6 @@ def _with_results(files: Sequence[Path], entries: Sequence[Entry], progress: Pro
         if moved:
             pair(file, min(moved, key=lambda name: not file.as_posix().endswith(f"/{name}")))
     for file in (file for file in digests if file not in jobs):
-        if (name := by_place.get(file)) in free and not is_in_place(free[name]):
+        if (name := by_place.get(file, "")) in free and not is_in_place(free[name]):
             pair(file, name)
     return jobs

@@ -64,7 +64,8 @@ def differences(sources: Sequence[Source], unit: str, keys: Sequence[str]) -> Ta
 
 def classes(series: Sequence[Series]) -> Table:
     """List the classes of every sample that has any."""
-    header, rows, records = [], [], []
+    header: list[str] = []
+    rows, records = [], []
     for each in series:
         if each.population is not None and (found := class_statistics(each.population)):
             header, cells = class_rows(found, each.population.unit)

@@ -162,7 +162,7 @@ class BatchDock(Dock):
             self.out.setText(str(folder))
             self._turn = True
             name = session.image_folder and session.image_folder.relative_to(folder.resolve() / "images")
-            self.review_panel.open_folder(folder, showing=name and name.as_posix())
+            self.review_panel.open_folder(folder, showing=name.as_posix() if name else None)
 
     def _ask_inputs(self) -> None:
         if folder := ask_folder(self, "Choose the folder of images"):

@@ -32,9 +32,8 @@ class Doubts(QWidget):
         doubt = measuring.summary.doubt if measuring.summary and measuring.shown else ""
         self.sentence.setText(doubt)
         self.setHidden(not doubt)
-        self.gallery.show_particles(
-            measuring.shown if doubt else None, measuring.summary.column if doubt else ""
-        )
+        size = measuring.summary.column if measuring.summary else ""
+        self.gallery.show_particles(measuring.shown if doubt else None, size)
 
     def _decide(self, answer: str) -> None:
         self._workspace.settings.update_section("filters", doubtful=answer)
