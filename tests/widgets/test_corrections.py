@@ -29,8 +29,8 @@ def in_step(user):
 
 def test_cut_particles_are_left_out_until_the_user_includes_them(found):
     assert "3 measured, 2 excluded" in found.results.statistics.toPlainText()
-    filters = next(form for section, form in found.results.forms if section == "filters")
-    filters.controls["include_border"].native.click()
+    switches, filters = (form for section, form in found.results.forms if section == "filters")
+    switches.controls["include_border"].native.click()
     found.settle()
     assert found.workspace.measuring.summary.count == 5
     found.type(filters.controls["smallest"].native, "19,5 nm")

@@ -191,7 +191,10 @@ def _figure(result: Result, statuses: np.ndarray, frame: int, *, line_width: flo
 
 def has_own_bar(result: Result) -> bool:
     """Tell whether the microscope printed a scale bar or a data bar on the image."""
-    return bool(result.annotations) or result.imaged_shape[0] < result.shape[0]
+    # A panel's letter and an inset are about as high as wide.
+    long = any(x1 - x0 > 1.5 * (y1 - y0) for x0, y0, x1, y1 in result.annotations)
+    read = result.calibration is not None and result.calibration.source == "scale bar"
+    return long or read or result.imaged_shape[0] < result.shape[0]
 
 
 def _left_out(axes: Axes, result: Result) -> None:

@@ -21,7 +21,7 @@ from napari_particlesize.measure.edges.models import Fit, Model, fit
 from napari_particlesize.measure.edges.moves import Move, edge_points, usual_distance
 from napari_particlesize.measure.edges.profiles import mean_profiles
 from napari_particlesize.measure.edges.ridge import find_ridge
-from napari_particlesize.measure.edges.rings import Boundary, Rings, normals, present_outlines
+from napari_particlesize.measure.edges.rings import Boundary, Rings, outward, present_outlines
 
 _MODELS = {
     "flat": Model("step", (("rim", 0, 0.3), ("halo", 0, 0.2)), window=3.5),
@@ -173,7 +173,7 @@ def edge_profile(
         if not ridge.seen[0].any():
             continue
         profiles, background, gain = mean_profiles(image, rings, ridge)
-        moved = ((ridge.points - rings.points) * np.conj(normals(rings.points))).real[0, ridge.seen[0]].mean()
+        moved = outward(ridge.points - rings.points, rings.points)[0, ridge.seen[0]].mean()
         curve, edge = np.full_like(profiles.values, np.nan), np.nan
         if model != "none" and _found(fitted := fit(profiles, _MODELS[model]), rings)[0, 0]:
             curve, edge = fitted.curve, fitted.edge[0, 0]

@@ -12,6 +12,7 @@ from napari_particlesize.measure.edges.rings import (
     curvatures,
     faired,
     normals,
+    outward,
     smooth,
     spacings,
     unit_for,
@@ -33,9 +34,9 @@ class Move:
 
     def distances(self) -> Floats:
         """Return how far outside each ring its edge lies on average, in the unit for its radius."""
-        outward = ((self.edge - self.rings.points) * np.conj(normals(self.rings.points))).real
+        beyond = outward(self.edge - self.rings.points, self.rings.points)
         return (
-            (outward * self.seen).sum(axis=1)
+            (beyond * self.seen).sum(axis=1)
             / self.seen.sum(axis=1).clip(1)
             / unit_for(self.rings.radius[:, 0])
         )
@@ -52,9 +53,9 @@ class Move:
             )
             move[weak] += doubt[weak] * (like_the_rest - self.edge[weak])
         # Short stretches with no edge follow their ends, as far as there is room; long ones stay.
-        outward = (move * np.conj(directions)).real
-        room = np.where(outward > 0, rings.gap / 2, rings.gap)
-        allowed = np.where(self.seen, 1, (room / np.abs(outward).clip(1e-9)).clip(0, 1))
+        beyond = outward(move, rings.points)
+        room = np.where(beyond > 0, rings.gap / 2, rings.gap)
+        allowed = np.where(self.seen, 1, (room / np.abs(beyond).clip(1e-9)).clip(0, 1))
         held = smooth(allowed, 1.0) * (4 * smooth(self.seen.astype(float), 4.0)).clip(0, 1)
         return rings.points + held * move
 

@@ -6,7 +6,7 @@ from scipy import ndimage
 from napari_particlesize.core.arrays import Floats, Image, Mask
 from napari_particlesize.measure.edges.models import Profiles
 from napari_particlesize.measure.edges.ridge import Ridge
-from napari_particlesize.measure.edges.rings import Rings, curvatures, normals, sample, spacings
+from napari_particlesize.measure.edges.rings import Rings, curvatures, normals, outward, sample, spacings
 
 _DISTANCES = 4 * np.sinh(np.arange(-14, 12) * 0.135)
 _MIDDLE = 14
@@ -18,7 +18,7 @@ _LEAST_CONTRAST = 9.0
 def mean_profiles(image: Image, rings: Rings, ridge: Ridge) -> tuple[Profiles, Floats, Floats]:
     """Return the profiles about the ridge, and the offset and gain that turn them back into intensities."""
     directions, curvature = normals(ridge.points), curvatures(ridge.points)
-    moved = ((ridge.points - rings.points) * np.conj(directions)).real
+    moved = outward(ridge.points - rings.points, ridge.points)
     radius = (rings.radius + moved.mean(axis=1, keepdims=True)).clip(1)
     distances = rings.unit * _DISTANCES
     rays = sample(image, ridge.points, directions, distances)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from napari_particlesize.core.arrays import Floats, Image, Mask, Points
-from napari_particlesize.measure.edges.rings import Rings, normals, sample, smooth
+from napari_particlesize.measure.edges.rings import Rings, normals, outward, sample, smooth
 
 _STEP = 0.75
 _DISTANCES = _STEP * np.arange(-10, 11)
@@ -101,7 +101,7 @@ def _unwiggled(points: Points, unit: Floats) -> Points:
         once = smooth(finer, scale)
         # Smoothing twice and extrapolating back cancels the shrinkage of curves.
         coarser = 2 * once - smooth(once, scale)
-        across = ((finer - coarser) * np.conj(normals(coarser))).real
+        across = outward(finer - coarser, coarser)
         kept += (finer - coarser) * _gain(across, _WIGGLE * unit, scale)
         finer = coarser
     return finer + kept

@@ -125,6 +125,11 @@ def normals(points: Points) -> Points:
     return -1j * tangent / np.abs(tangent).clip(1e-9)
 
 
+def outward(moves: Points, points: Points) -> Floats:
+    """Return how far each move leads out of the particle, along the normal of the ring through `points`."""
+    return (moves * np.conj(normals(points))).real
+
+
 def spacings(points: Points) -> Floats:
     """Return the length of outline that each station stands for."""
     sides = np.abs(points - np.roll(points, 1, axis=1))
