@@ -138,9 +138,15 @@ class User:
 
 @pytest.fixture(autouse=True)
 def _quick_collections():
-    """napari collects garbage for each layer that it removes, which would take much of the tests' time."""
+    """napari collects garbage for each layer that it removes, which would take much of the tests' time.
+
+    An automatic collection can run in a worker, where destroying a widget is not safe.
+    """
     gc.freeze()
+    gc.disable()
     yield
+    gc.collect()
+    gc.enable()
     gc.unfreeze()
 
 
