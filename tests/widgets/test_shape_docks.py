@@ -15,7 +15,7 @@ def test_overlapping_outlines_are_edited_as_shapes_and_sorted(user):
     user.settle()
     layer = dock.outlines.existing
     assert len(layer.data) == len(user.table) == 24
-    assert set(layer.features["class"]) == {"hexagon", "rod", "left out"}
+    assert set(layer.features["class"]) == {"hexagon", "rod"}
     user.press("Show the binary DoG")
     user.settle()
     assert set(np.unique(dock.sign.existing.data)) == {0, 1, 2}
