@@ -81,6 +81,10 @@ def test_analysts_are_joined_by_their_median_and_images_by_count(tmp_path):
     assert [row["quantile_mape"] for row in rows] == pytest.approx([2, 10, 4], abs=0.02)
     assert (rows[0]["analysts"], rows[2]["count_error"]) == (3, 0)
     assert any("no such image: other.tif" in note for note in found.notes)
+    (tmp_path / "comparison.html").write_text("mine")
+    with pytest.raises(ParticleSizeError, match=r"your own comparison\.html"):
+        write_comparison(found, tmp_path)
+    write_comparison(found, tmp_path / "out")
     write_comparison(found, tmp_path / "out")
     assert (tmp_path / "out/comparison-bland-altman.pdf").exists()
 

@@ -39,6 +39,7 @@ from napari_particlesize.workflow.compare.sources import (
     table_like,
 )
 from napari_particlesize.workflow.folder import saved_recipe
+from napari_particlesize.workflow.folder.ownership import claim_for_comparison
 from napari_particlesize.workflow.folder.summary import write_json
 
 _PLOTS = {
@@ -206,7 +207,7 @@ def write_comparison(comparison: Comparison, folder: Path | str) -> Path:
     --------
     >>> api.write_comparison(api.compare(["fresh results", "aged results"]), "comparison")
     """
-    folder = Path(folder)
+    claim_for_comparison(folder := Path(folder))
     plots = {}
     for key, title in comparison.plots.items():
         axes = figures.new_axes()

@@ -23,6 +23,18 @@ def claim(folder: Path, tables: Iterable[str] = ()) -> None:
     if not is_result_folder(folder) and not _is_our_summary(folder / SUMMARY):
         foreign += [name for name in (PARTICLES, SUMMARY, REPORT) if (folder / name).exists()]
         foreign += [RECIPE] if (folder / RECIPE).exists() and not _is_recipe(folder / RECIPE) else []
+    _refuse(foreign, folder)
+
+
+def claim_for_comparison(folder: Path) -> None:
+    """Refuse a folder in which a comparison would replace files of the user's."""
+    with suppress(OSError, ValueError, TypeError):
+        if {"format", "size", "weighting"} <= set(json.loads((folder / "comparison.json").read_bytes())):
+            return
+    _refuse([name for name in ("comparison.html", "comparison.json") if (folder / name).exists()], folder)
+
+
+def _refuse(foreign: list[str], folder: Path) -> None:
     if foreign:
         raise WrongCall(
             f"The results would replace your own {', '.join(foreign)} in {folder}: choose another folder."
