@@ -14,7 +14,8 @@ from napari_particlesize.measure.descriptors import diameters
 SIGNS = {"dark": -1, "bright": 1}
 _EXPECTED: dict[Mode | None, float] = {"sem": 0.9, "dark-field": 0.9, "bright-field": -0.5}
 """What the imaging mode adds to a lean from -1 (dark) to 1. Negative stain can overrule bright field."""
-_HOLE_SHARE = 0.08
+_HOLE_SHARE, _HOLE_PX = 0.08, 48
+"""Holes in a film are usually wider than this share of the frame, and than this many pixels."""
 
 
 def contrasts(image: Image, outlines: Outlines, *, neighbours: Outlines | None = None) -> Floats:
@@ -50,7 +51,7 @@ def frame_vote(
     lean = np.clip(says.sum() / np.abs(says).sum() + _EXPECTED.get(mode, 0), -1, 1)
     backers = (says * lean > 0) * confidence**3
     # Objects this large may all be holes, so they never leave no doubt.
-    large = backers @ (diameters(outlines) > _HOLE_SHARE * side) > backers.sum() / 2
+    large = backers @ (diameters(outlines) > max(_HOLE_SHARE * side, _HOLE_PX)) > backers.sum() / 2
     return float(lean * min(backers.sum(), CLEAR_VOTE if large else 5 * CLEAR_VOTE))
 
 
