@@ -9,6 +9,7 @@ from scipy import ndimage
 from napari_particlesize.core.arrays import Floats, Image, Outlines
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.result import pixel_box
+from napari_particlesize.simulate.binning import binned
 from napari_particlesize.simulate.layout import Body, place
 from napari_particlesize.simulate.scene import Scene
 
@@ -53,20 +54,17 @@ def _draw(
         facing = (x * math.cos(light) + y * math.sin(light)) / np.hypot(x, y).clip(1e-9)
         level = level + scene.shading * facing * (1 - 2 * depth / size).clip(0, 1)
 
-    def binned(values: Floats) -> Floats:
-        return np.mean([values[i::fine, j::fine] for i in range(fine) for j in range(fine)], axis=0)
-
     window = np.s_[y0:y1, x0:x1]
     if scene.mode == "sem":
-        signal[window] *= 1 - binned(cover)
+        signal[window] *= 1 - binned(cover, fine)
     if scene.mode == "bright-field":
         # A pixel averages the electrons that pass, not the thickness.
         absorption = math.log(1 - scene.contrast)
-        signal[window] += np.log(binned(1 - cover + cover * np.exp(absorption * level))) / absorption
+        signal[window] += np.log(binned(1 - cover + cover * np.exp(absorption * level), fine)) / absorption
     else:
-        signal[window] += binned(level * cover)
+        signal[window] += binned(level * cover, fine)
     if scene.halo:
-        stain[window] += scene.halo * binned((1 - cover) * np.exp(depth.clip(None, 0) / halo_width))
+        stain[window] += scene.halo * binned((1 - cover) * np.exp(depth.clip(None, 0) / halo_width), fine)
 
 
 def _interior(

@@ -61,8 +61,10 @@ def detection(view: View, settings: DetectorSettings, *, supported: bool, progre
         min_confidence=floor,
         progress=span(progress, 0.7, 1),
     )
-    found = found.where(alike(image, found.outlines, like, view.calibration)) if like else with_doubts(found)
-    found = found.renumbered()
+    if like:
+        found = found.where(alike(image, found.outlines, like, view.calibration)).renumbered()
+    else:
+        found = with_doubts(found)
     progress(1.0, MESSAGE, found if like else None)
     regions = () if listed.obstructed.is_empty else (Region("not_specimen", listed.obstructed),)
     return Detection(found, regions, (_OTHER_POLARITY.format(own, given),) * odd, vote)

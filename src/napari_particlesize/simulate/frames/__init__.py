@@ -10,10 +10,11 @@ from scipy import ndimage
 from napari_particlesize.core.arrays import Image, Labels, Mask
 from napari_particlesize.core.particles import Particles
 from napari_particlesize.core.raster import largest_part
+from napari_particlesize.simulate.binning import binned
 from napari_particlesize.simulate.frames import obstructions, supports
 from napari_particlesize.simulate.frames.description import FINE, Frame, Population
 from napari_particlesize.simulate.frames.grains import scatter
-from napari_particlesize.simulate.frames.noise import Rng, between, binned, texture
+from napari_particlesize.simulate.frames.noise import Rng, between, texture
 from napari_particlesize.simulate.frames.scanning import scan
 from napari_particlesize.simulate.frames.transmission import transmit
 

@@ -25,8 +25,3 @@ def texture(rng: Rng, shape: tuple[int, ...], grain: float, *, slope: float = 0.
     if step > 1:
         noise = ndimage.zoom(noise[: shape[0] // step + 2, : shape[1] // step + 2], step, order=1)
     return noise[: shape[0], : shape[1]].astype(np.float32)
-
-
-def binned(fine: Image, step: int) -> Image:
-    """Average blocks of `step` × `step` samples."""
-    return np.mean([fine[y::step, x::step] for y in range(step) for x in range(step)], axis=0)

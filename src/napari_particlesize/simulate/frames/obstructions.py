@@ -10,8 +10,9 @@ from shapely import affinity
 from napari_particlesize.core.arrays import Image
 from napari_particlesize.core.raster import draw_labels
 from napari_particlesize.core.result import pixel_box
+from napari_particlesize.simulate.binning import binned
 from napari_particlesize.simulate.frames.description import Obstruction
-from napari_particlesize.simulate.frames.noise import Rng, between, binned
+from napari_particlesize.simulate.frames.noise import Rng, between
 
 
 def field_of(kind: Obstruction | None, shape: tuple[int, int], rng: Rng) -> shapely.Geometry:
